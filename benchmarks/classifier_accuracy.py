@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from engrain.classifier import Classifier, Examples, Settings, evaluate, read_examples, train_file
-from engrain.classifier.catalogue import SHIPPED
+from engrain.classifier.persistence.registry import SHIPPED
 
 NAMES = ["banking77", "clinc150", "massive_en", "massive_ko", "sms_spam", "letter", "adult"]
 

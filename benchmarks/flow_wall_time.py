@@ -30,8 +30,8 @@ from recorded_pools import PROGRAM_SETS, guessed_pairs, read, vary
 import engrain
 from engrain.judge import read_challenges
 from engrain.sandbox import Sandbox
+from engrain.support.output.terminal import table
 from engrain.support.parallel import parallel_map
-from engrain.support.terminal import table
 
 STRATEGIES = ("paper", "auto")
 SECONDS_A_TEST = 1  # The limit under which the candidates' verdicts were recorded.

@@ -7,8 +7,8 @@ import statistics
 import sys
 
 from engrain import jevman
-from engrain.jevman.arena import Endpoint, frame_lengths
-from engrain.jevman.referee import Referee
+from engrain.jevman.arena.referee import Referee
+from engrain.jevman.arena.standard import Endpoint, frame_lengths
 
 GAMES = 12
 

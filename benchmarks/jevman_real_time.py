@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 from jevman_speed import serving
 
-from engrain.jevman.arena import compile_arena
-from engrain.jevman.realtime import play_in_real_time, warm_up
+from engrain.jevman.arena.realtime import play_in_real_time, warm_up
+from engrain.jevman.arena.standard import compile_arena
 from engrain.support.parallel import parallel_map
 
 GAMES, SECONDS = 8, 30

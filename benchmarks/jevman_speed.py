@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from engrain import jevman
-from engrain.jevman.wordless import teachers_picks
-from engrain.support.terminal import table
+from engrain.jevman.training.features import teachers_picks
+from engrain.support.output.terminal import table
 
 SEEDS = range(700, 703)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import engrain
 from engrain.classifier import evaluate, read_examples, remembering_vectors
-from engrain.decision import as_text
+from engrain.decision import content_text
 from engrain.learn.pool import gather
 from tests.learn.loopback import LoopbackTeacher
 
@@ -25,8 +25,8 @@ def measure(
     train, test = (read_examples(folder / f"{split}.csv.gz") for split in ("train", "test"))
     question = {"type": "choice", "criteria": dict.fromkeys(sorted(set(train.labels)))}
     labelled = gather(question, folder / "train.csv.gz", "label", (), seed=0).rows
-    truth = {as_text(row.state): row.label for row in labelled}
-    with LoopbackTeacher(lambda state, _: truth[as_text(state)]) as teacher:
+    truth = {content_text(row.state): row.label for row in labelled}
+    with LoopbackTeacher(lambda state, _: truth[content_text(state)]) as teacher:
         for budget, way, seed in ((b, w, s) for b in budgets for w in ways for s in range(seeds)):
             started = time.process_time()
             with tempfile.TemporaryDirectory() as models:

@@ -17,8 +17,8 @@ from random import Random
 import numpy as np
 from recorded_pools import pools
 
-from engrain.flow.selection import Behaviour, support
-from engrain.support.terminal import table
+from engrain.flow.stress.consensus import Behaviour, support
+from engrain.support.output.terminal import table
 
 DRAWS = 30
 """Small pools drawn from each problem's candidates."""

@@ -7,10 +7,10 @@ import time
 from contextlib import closing
 
 from engrain import learn
-from engrain.jevman.learning import TEACHER
-from engrain.jevman.simulator import Maze
+from engrain.jevman.training.learn import TEACHER
+from engrain.jevman.training.simulator import Maze
 from engrain.learn.simulator.trials import Trials
-from engrain.learn.tuning import VARIANTS_A_GENERATION, Constants
+from engrain.learn.simulator.tuning import VARIANTS_A_GENERATION, Constants
 
 SEEDS = range(6)
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from engrain.classifier import Classifier
-from engrain.jevman.players import SHIPPED
-from engrain.jevman.training import train
+from engrain.jevman.players.registry import SHIPPED
+from engrain.jevman.training.train import train
 from engrain.support.files import write_atomically
 
 

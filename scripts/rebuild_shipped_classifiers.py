@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engrain.classifier import Settings, describe_figures, evaluate_file, fit, read_examples
-from engrain.classifier.catalogue import SHIPPED
+from engrain.classifier.persistence.registry import SHIPPED
 
 MOST_BYTES = 4_000_000
 

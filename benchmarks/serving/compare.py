@@ -22,8 +22,8 @@ import numpy as np
 from harness import ECHO, Connection, Server, engrain_command, launched, post, timings
 
 from engrain.classifier import train
+from engrain.support.output.terminal import table
 from engrain.support.rows import read_table
-from engrain.support.terminal import table
 
 JEFFY = """
 import sys, uvicorn

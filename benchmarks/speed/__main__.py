@@ -21,7 +21,7 @@ import click
 from benchmarks.speed import deciding, playing, solving
 from benchmarks.speed.cases import Case
 from engrain.support.files import cache_folder, write_atomically
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 
 CASES = {case.name: case for part in (solving, deciding, playing) for case in part.CASES}
 COLUMNS = {"Python": "baseline", "Command": "baseline command", "HTTP": "baseline HTTP"}

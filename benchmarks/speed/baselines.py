@@ -92,7 +92,7 @@ def predict(path, kind, saved):
 
 def encode(path):
     """The floor for a task with an encoder: Engrain's own, and nothing after it."""
-    from engrain.classifier.encoder import DEFAULT_ENCODER, Encoder
+    from engrain.classifier.features.encoder import DEFAULT_ENCODER, Encoder
 
     Encoder.find(DEFAULT_ENCODER).embed(_read(path, "text")[0])
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from benchmarks.serving.harness import launched
 from benchmarks.speed.cases import Case, command
 from engrain import jevman
-from engrain.jevman import learning, training
+from engrain.jevman.training import learn as learning
+from engrain.jevman.training import train as training
 
 
 def play(size, work, stack):

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import engrain
-from engrain.bench import attempts, campaign
+from engrain.bench import attempts
+from engrain.bench import runner as campaign
 from engrain.bench.folder import BenchFolder, Place, opened
 from engrain.flow import STRATEGIES
 from engrain.llm import OutageError, TooLongError

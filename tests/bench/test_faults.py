@@ -11,7 +11,7 @@ import pytest
 
 import engrain
 from engrain.bench import folder
-from engrain.llm import cache
+from engrain.llm.wrappers import cached as cache
 from tests.bench.scripted import CONTEST, SUM, Scripted
 from tests.chat_server import HANG_UP, STALL, Raw, completion
 
@@ -76,7 +76,7 @@ def test_a_server_that_stays_down_is_no_wrong_answer(engrain, chat_server):
 
 
 def test_a_stalled_server_spends_only_the_budget_of_time(chat_server, tmp_path, monkeypatch):
-    monkeypatch.setattr("engrain.bench.broker._GRACE_SECONDS", 0)
+    monkeypatch.setattr("engrain.bench.llm_proxy._GRACE_SECONDS", 0)
     chat_server.script = [STALL]
     summary = engrain.benchmark(
         CONTEST, tmp_path, strategies="direct", model="m", base_url=chat_server.url, max_seconds=0.3

@@ -7,7 +7,7 @@ import pytest
 
 import engrain
 from engrain.flow import changes
-from engrain.flow.story import write_story
+from engrain.flow.log.html import write_story
 from tests.bench.scripted import CEILING, FLOOR, Scripted, records, write_lines
 
 MARKUP = '</pre></title><script>alert("x")</script><img src=x>'

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.bench.scores import interval, paired_difference, pass_at, pass_within
+from engrain.bench.report.scores import interval, paired_difference, pass_at, pass_within
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=8), st.data())

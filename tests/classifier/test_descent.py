@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.classifier.training.descent import descend, search
+from engrain.classifier.training.learners.optimize import descend, search
 
 
 @given(st.integers(0, 1000))

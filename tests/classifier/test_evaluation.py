@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engrain.classifier import Examples, evaluate, train
-from engrain.classifier.evaluation import ClassFigures, Confusion, summarise
+from engrain.classifier.evaluation.metrics import ClassFigures, Confusion, summarise
 from engrain.classifier.targets import Targets
 from engrain.support.intervals import wilson_interval
 

@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engrain.classifier import Classifier, Template, TemplateParser, facts, storage, train
+from engrain.classifier import Classifier, Template, TemplateParser, facts, train
+from engrain.classifier.persistence import folder as storage
 from engrain.support.errors import UserError
 
 FORMAT_1 = Path(__file__).with_name("format-1")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engrain.classifier import Choice, Classifier, Examples, evaluate, train
-from engrain.classifier.terms import append_terms, compile_term
+from engrain.classifier.features.expressions import append_terms, compile_term
 from engrain.support.errors import UserError
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from engrain.classifier import evaluate, train
-from engrain.classifier.examples import Examples
-from engrain.classifier.report import render_report
+from engrain.classifier.data.examples import Examples
+from engrain.classifier.evaluation.html import render_report
 
 POINTS = [[float(x)] for x in (0, 1, 2, 3, 20, 21, 22, 23)]
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from engrain.classifier import runtimes
+from engrain.classifier.features import runtimes
 
 
 def test_without_onnx_runtime_an_encoder_gives_the_same_vectors(tiny_encoder, monkeypatch):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engrain.classifier import Classifier, Examples, evaluate, train
-from engrain.classifier.encoder import Encoder, _sessions
-from engrain.classifier.ngrams import count_ngrams
-from engrain.classifier.training.recipes import is_english
+from engrain.classifier.features.encoder import Encoder, _sessions
+from engrain.classifier.features.ngrams import count_ngrams
+from engrain.classifier.training.encoders import is_english
 from engrain.support.errors import UserError
 
 
@@ -115,7 +115,7 @@ def watch(event, arguments):
     if event == "import" and arguments[0] == "onnxruntime":
         print(os.environ.get("ORT_DISABLE_TELEMETRY"))
 sys.addaudithook(watch)
-from engrain.classifier.encoder import Encoder
+from engrain.classifier.features.encoder import Encoder
 Encoder.find({str(tiny_encoder)!r}).load()
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["1"]

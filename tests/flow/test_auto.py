@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import engrain
-from engrain.flow.generator import Generator
+from engrain.flow.stress.generator import Generator
 from engrain.judge import CodeTest, Function, Judge, Problem, StreamTest, read_challenge
 from engrain.llm import OutageError, Reply
 from engrain.sandbox import Limits

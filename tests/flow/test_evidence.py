@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import engrain
-from engrain.flow.generator import Generator
+from engrain.flow.stress.generator import Generator
 from engrain.judge import Function, Problem
 from engrain.llm import OutageError
 from engrain.sandbox import Limits
@@ -43,7 +43,7 @@ def solve(tmp_path, sandbox):
 
 
 def test_a_program_that_is_slow_to_start_is_still_stressed(solve, monkeypatch):
-    monkeypatch.setattr("engrain.flow.ballot._SECONDS_FOR_A_SMALL_INPUT", 0.1)
+    monkeypatch.setattr("engrain.flow.stress.outputs._SECONDS_FOR_A_SMALL_INPUT", 0.1)
     table = "import time\ntime.sleep(0.15)\n"
     tools = {"brute_force": BRUTES, "generator": FEW.partition("def largest")[0]}
     solution = solve(ByStage(sample=table + ALLOWS_EMPTY, fix=table + RIGHT, **tools), ROOMY)

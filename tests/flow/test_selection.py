@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.flow.selection import Behaviour, support
+from engrain.flow.stress.consensus import Behaviour, support
 
 
 def behaviours(probes):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from engrain import jevman
-from engrain.jevman.arena import frame_lengths
-from engrain.jevman.questions import JUNCTION, NONE
-from engrain.jevman.referee import Referee
-from engrain.jevman.scheduler import UNSENT, deliver
-from engrain.jevman.wordless import teachers_picks
+from engrain.jevman.arena.referee import Referee
+from engrain.jevman.arena.standard import frame_lengths
+from engrain.jevman.game.questions import JUNCTION, NONE
+from engrain.jevman.game.scheduler import UNSENT, deliver
+from engrain.jevman.training.features import teachers_picks
 
 HEURISTIC = jevman.as_endpoint(jevman.load_player("heuristic"))
 

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 from engrain import jevman
 from engrain.cli import main
-from engrain.jevman import realtime
-from engrain.jevman.wire import WARM_UP
+from engrain.jevman.arena import realtime
+from engrain.jevman.protocol.encode import WARM_UP
 from engrain.server import ServedPolicy, Settings, running
 
 

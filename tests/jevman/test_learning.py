@@ -14,11 +14,11 @@ from click.testing import CliRunner
 
 from engrain import classifier, jevman, learn
 from engrain.cli import main
-from engrain.jevman.compiling import fingerprint
-from engrain.jevman.learning import TEACHER
-from engrain.jevman.realtime import Remote
-from engrain.jevman.simulator import Maze
-from engrain.jevman.wordless import teachers_picks
+from engrain.jevman.arena.realtime import Remote
+from engrain.jevman.game.jit import fingerprint
+from engrain.jevman.training.features import teachers_picks
+from engrain.jevman.training.learn import TEACHER
+from engrain.jevman.training.simulator import Maze
 from engrain.learn.simulator.trials import Trials
 from engrain.server import Settings, running
 from tests.chat_server import STALL
@@ -104,7 +104,7 @@ def test_a_disk_that_fills_at_the_end_leaves_the_program(run, tmp_path, monkeypa
         raise OSError(28, "No space left on device")
 
     clone = SimpleNamespace(model=SimpleNamespace(save=full))
-    monkeypatch.setattr("engrain.jevman.learning._clone", lambda *_: clone)
+    monkeypatch.setattr("engrain.jevman.training.learn._clone", lambda *_: clone)
     monkeypatch.setattr("engrain.learn.simulator.improving.FRESH_GAMES", 3)
     (tmp_path / "mine.py").write_text(program := "def score(option): return 0")
     result = run("learn --no-llm --start mine.py")
@@ -154,10 +154,10 @@ def test_an_llm_plays_and_its_cost_is_shown(run, chat_server):
 
 def test_compiled_code_is_pruned_once_no_version_has_used_it_for_weeks(tmp_path, monkeypatch):
     monkeypatch.setenv("ENGRAIN_CACHE", str(tmp_path))
-    ages = {fingerprint("scheduler"): 99, "a" * 16: 99, "b" * 16: 2, "notes": 99}
+    ages = {fingerprint(): 99, "a" * 16: 99, "b" * 16: 2, "notes": 99}
     for name, days in ages.items():
         (folder := tmp_path / "numba" / name).mkdir(parents=True)
         os.utime(folder, (time.time() - days * 86_400,) * 2)
     jevman.prune_compiled_code()
     assert {each.name for each in (tmp_path / "numba").iterdir()} == ages.keys() - {"a" * 16}
-    assert time.time() - (tmp_path / "numba" / fingerprint("scheduler")).stat().st_mtime < 86_400
+    assert time.time() - (tmp_path / "numba" / fingerprint()).stat().st_mtime < 86_400

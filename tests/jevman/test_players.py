@@ -7,11 +7,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engrain import classifier, decision, jevman
-from engrain.jevman.compiling import snapshot
-from engrain.jevman.players import KIND_OF_PLAYER, SHIPPED
-from engrain.jevman.reading import Sighting, read_request
-from engrain.jevman.wire import WARM_UP, write_state
-from engrain.jevman.wordless import Sample, Wordless
+from engrain.jevman.game.jit import snapshot
+from engrain.jevman.players.registry import KIND_OF_PLAYER, SHIPPED
+from engrain.jevman.protocol.decode import Sighting, read_request
+from engrain.jevman.protocol.encode import WARM_UP, write_state
+from engrain.jevman.training.features import Sample, Wordless
 from engrain.support.errors import UserError
 
 

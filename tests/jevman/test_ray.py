@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from engrain import jevman
-from engrain.jevman.players import SHIPPED
+from engrain.jevman.players.registry import SHIPPED
 from engrain.support.files import cache_folder
 from tests.bench.ray_cluster import SETTINGS, ray_cluster
 

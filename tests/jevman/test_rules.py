@@ -5,12 +5,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from engrain.jevman import maze, rules
-from engrain.jevman.compiling import live, record, snapshot
-from engrain.jevman.maze import LEFT, RIGHT, TILE_AT, UP
-from engrain.jevman.questions import ESCAPE, JUNCTION, NONE, Question, key_text, open_key, pose
-from engrain.jevman.rules import EATEN, FRIGHTENED, NORMAL, Game
-from engrain.jevman.wire import write_question, write_state
+from engrain.jevman.game import maze, rules
+from engrain.jevman.game.jit import live, record, snapshot
+from engrain.jevman.game.maze import LEFT, RIGHT, TILE_AT, UP
+from engrain.jevman.game.questions import ESCAPE, JUNCTION, NONE, Question, key_text, open_key, pose
+from engrain.jevman.game.rules import EATEN, FRIGHTENED, NORMAL, Game
+from engrain.jevman.protocol.encode import write_question, write_state
 
 tiles = st.integers(0, maze.WALKABLE - 1)
 

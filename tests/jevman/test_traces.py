@@ -7,13 +7,13 @@ from collections import defaultdict
 import pytest
 
 from engrain import classifier, decision, jevman
-from engrain.jevman.compiling import snapshot
-from engrain.jevman.maze import DIRECTIONS, PELLET_COUNT, PLACES
-from engrain.jevman.players import SHIPPED
-from engrain.jevman.questions import NAMES, key_text
-from engrain.jevman.referee import Referee
-from engrain.jevman.replay import Replay
-from engrain.jevman.rules import FRUIT_AFTER_PELLETS, GHOST_STATES, GHOSTS, STATUSES, Game
+from engrain.jevman.arena.referee import Referee
+from engrain.jevman.arena.replay import Replay
+from engrain.jevman.game.jit import snapshot
+from engrain.jevman.game.maze import DIRECTIONS, PELLET_COUNT, PLACES
+from engrain.jevman.game.questions import NAMES, key_text
+from engrain.jevman.game.rules import FRUIT_AFTER_PELLETS, GHOST_STATES, GHOSTS, STATUSES, Game
+from engrain.jevman.players.registry import SHIPPED
 
 
 @pytest.fixture(params=range(1, 14))

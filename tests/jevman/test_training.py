@@ -6,8 +6,8 @@ from click.testing import CliRunner
 
 from engrain import jevman
 from engrain.cli import main
-from engrain.jevman import training
-from engrain.jevman.value_training import ValueTrainer
+from engrain.jevman.training import train as training
+from engrain.jevman.training.td import ValueTrainer
 
 
 def test_the_recipe_is_what_its_printed_commands_do(tmp_path):

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 from engrain import UserError
 from engrain.classifier import original_examples
-from engrain.learn.ledger import Ledger
-from engrain.learn.teachers import PolicyTeacher
+from engrain.learn.active.label_store import Ledger
+from engrain.learn.teachers.base import PolicyTeacher
 from tests.chat_server import HANG_UP as LLM_HANGS_UP
 from tests.chat_server import STALL as LLM_STALLS
 from tests.chat_server import Raw, completion
@@ -84,7 +84,7 @@ def test_a_full_disk_at_the_end_leaves_the_earlier_task_whole(resume, monkeypatc
         raise OSError(28, "No space left on device")
 
     resume()
-    monkeypatch.setattr("engrain.classifier.storage.write", full)
+    monkeypatch.setattr("engrain.classifier.persistence.folder.write", full)
     with pytest.raises(OSError, match="No space"):
         resume(features=["load"])
     assert list(original_examples(tmp_path / "models" / "t").inputs[0]) == ["load", "users"]

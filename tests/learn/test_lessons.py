@@ -14,7 +14,7 @@ from engrain import UserError, distil, load
 from engrain.classifier import original_examples
 from engrain.decision import Client, parse_question
 from engrain.learn import NothingLearnedError
-from engrain.learn.measuring import Comparison, find_handover
+from engrain.learn.evaluation import Comparison, find_handover
 from engrain.learn.student import School
 from engrain.server import Settings, running
 from tests.learn.loopback import LoopbackTeacher

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from engrain.learn import NothingLearnedError
+from engrain.learn.active.sampler import to_hold_out
 from engrain.learn.pool import gather
-from engrain.learn.spending import to_hold_out
 from engrain.llm import Reply
 
 

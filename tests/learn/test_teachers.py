@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from engrain.decision import Choice, Noul, Score, Unanswerable
 from engrain.learn import Failure, LLMTeacher, ProgramInput, program_features, run_program
 from engrain.learn.cases import Case, find_option
-from engrain.learn.llm_teacher import read_labels
+from engrain.learn.teachers.llm import read_labels
 from engrain.llm import Reply
 
 CARDS = Choice(criteria={"card": "About a card", "card_arrival": None, "other": None})

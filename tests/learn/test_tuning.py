@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.learn.tuning import MAX_CONSTANTS, Constants, search
+from engrain.learn.simulator.tuning import MAX_CONSTANTS, Constants, search
 
 NAMED = """# é, 3
 A = 2

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from engrain.llm import CachedLLM, Message, OutageError, Reply, Request, cache, paced
+from engrain.llm import CachedLLM, Message, OutageError, Reply, Request, paced
+from engrain.llm.wrappers import cached as cache
 from engrain.support.errors import UserError
 from engrain.support.parallel import in_background
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from engrain.judge import CPP, LANGUAGES, Streams
 from engrain.llm import code_form
-from engrain.llm.replies import MalformedReplyError
+from engrain.llm.replies.forms import MalformedReplyError
 
 FORM = code_form(CPP.hallmark(Streams()), CPP.fence_tags)
 PROGRAM = '#include <cstdio>\nint main() {\n    puts("1");\n}\n'

@@ -9,7 +9,7 @@ from safetensors.numpy import save_file
 from engrain import UserError
 from engrain.flow import stages
 from engrain.llm import Message, Request, TooLongError, code_form, connect, yaml_form
-from engrain.llm.weights import _interleave_rotary_halves, gguf_file
+from engrain.llm.embedded.weights import _interleave_rotary_halves, gguf_file
 
 WIDTH = 64
 BYTES = [*range(33, 127), *range(161, 173), *range(174, 324)]  # GPT-2's letter for each byte.

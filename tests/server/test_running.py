@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from engrain.classifier import train
-from engrain.server import catalog
+from engrain.server import registry as catalog
 
 ROW = {"task": "side", "features": [2, 0]}
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -146,4 +146,4 @@ print(*sys.modules)
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "engrain.server.app" in modules
     heavy = {"scipy", "sklearn", "lightgbm", "duckdb", "onnxruntime", "openai", "engrain.llm"}
-    assert not modules & {*heavy, "engrain.server.trainer"}
+    assert not modules & {*heavy, "engrain.server.training.trainer"}

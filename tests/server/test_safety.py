@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engrain.server import Settings
-from engrain.server.parsing import LARGE_BYTES, MAX_CONTAINERS, MAX_KEYS
+from engrain.server.http.messages import zstd
+from engrain.server.http.parsing import LARGE_BYTES, MAX_CONTAINERS, MAX_KEYS
 from engrain.server.settings import MAX_BATCH_ROWS, MAX_BODY_BYTES, MAX_QUESTIONS
-from engrain.server.wire import zstd
 from engrain.support.errors import UserError
 
 ROW = {"task": "side", "features": [1, 2]}

@@ -10,9 +10,9 @@ import pytest
 from filelock import FileLock
 
 from engrain.classifier import Marks, load, train_file
-from engrain.server.retraining import _compare, retrain_task
-from engrain.server.store import Correction, Store
-from engrain.server.trainer import train_upload
+from engrain.server.training.retrain import _compare, retrain_task
+from engrain.server.training.store import Correction, Store
+from engrain.server.training.trainer import train_upload
 from engrain.support.errors import UserError
 
 NEW_WORDS = ["voucher expired", "voucher rejected", "my voucher fails", "voucher code invalid"]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from engrain.support.errors import UserError, require_extra, suggest
 from engrain.support.files import replacing, write_atomically
-from engrain.support.terminal import printable, table
+from engrain.support.output.terminal import printable, table
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):

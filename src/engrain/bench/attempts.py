@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from engrain.bench.broker import Broker
 from engrain.bench.folder import Attempt, BenchFolder, Conditions, Failure, Place
+from engrain.bench.llm_proxy import Broker
 from engrain.flow import solve
 from engrain.judge import Challenge, Judge, Problem, Result, StreamTest, Test, language_named
 from engrain.llm import Relay

@@ -12,8 +12,19 @@ from engrain.classifier.api import (
     train,
     train_file,
 )
-from engrain.classifier.card import describe_figures, facts
-from engrain.classifier.catalogue import (
+from engrain.classifier.data.examples import (
+    Examples,
+    as_inputs,
+    read_examples,
+    read_inputs,
+    useful_columns,
+)
+from engrain.classifier.evaluation.metrics import Evaluation, Marks, evaluate, mark_answers
+from engrain.classifier.features.encoder import remembering_vectors
+from engrain.classifier.model import Classifier
+from engrain.classifier.persistence.card import describe_figures, facts
+from engrain.classifier.persistence.folder import check_writable, read_info, stamp
+from engrain.classifier.persistence.registry import (
     find_task,
     find_tasks,
     is_shipped,
@@ -21,21 +32,10 @@ from engrain.classifier.catalogue import (
     rows_folder,
     task_folder,
 )
-from engrain.classifier.encoder import remembering_vectors
-from engrain.classifier.evaluation import Evaluation, Marks, evaluate, mark_answers
-from engrain.classifier.examples import (
-    Examples,
-    as_inputs,
-    read_examples,
-    read_inputs,
-    useful_columns,
-)
-from engrain.classifier.model import Classifier
 from engrain.classifier.settings import Settings
-from engrain.classifier.storage import check_writable, read_info, stamp
 from engrain.classifier.templates import Template, TemplateParser, learn_templates
-from engrain.classifier.unlabelled import Survey, survey
-from engrain.classifier.values import Choice, Driver, Info, Input, Prediction
+from engrain.classifier.types import Choice, Driver, Info, Input, Prediction
+from engrain.classifier.unlabelled import Featurizer, fit_featurizer
 
 __all__ = [
     "Choice",
@@ -43,12 +43,12 @@ __all__ = [
     "Driver",
     "Evaluation",
     "Examples",
+    "Featurizer",
     "Info",
     "Input",
     "Marks",
     "Prediction",
     "Settings",
-    "Survey",
     "Template",
     "TemplateParser",
     "as_inputs",
@@ -60,6 +60,7 @@ __all__ = [
     "find_task",
     "find_tasks",
     "fit",
+    "fit_featurizer",
     "is_shipped",
     "learn_templates",
     "load",
@@ -73,7 +74,6 @@ __all__ = [
     "retrain",
     "rows_folder",
     "stamp",
-    "survey",
     "task_folder",
     "train",
     "train_file",

@@ -5,11 +5,11 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from engrain.classifier.evaluation import Evaluation, evaluate
-from engrain.classifier.examples import Examples, examples_of, read_examples
+from engrain.classifier.data.examples import Examples, examples_of, read_examples
+from engrain.classifier.evaluation.metrics import Evaluation, evaluate
 from engrain.classifier.model import Classifier
+from engrain.classifier.persistence.folder import check_writable, read_info
 from engrain.classifier.settings import Settings
-from engrain.classifier.storage import check_writable, read_info
 from engrain.support.errors import UserError
 from engrain.support.files import sha256_of
 from engrain.support.rows import read_table, split_sheet

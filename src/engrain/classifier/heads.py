@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engrain.classifier.values import Array, Kind
+from engrain.classifier.types import Array, Kind
 
 _CELLS_AT_ONCE = 1 << 20
 

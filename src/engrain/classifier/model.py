@@ -10,12 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from engrain.classifier import storage
-from engrain.classifier.card import write_card
-from engrain.classifier.design import Design
-from engrain.classifier.examples import Rows, as_inputs
-from engrain.classifier.features import Features, Reading, note_gaps
-from engrain.classifier.fields import CategoryField
+from engrain.classifier.data.examples import Rows, as_inputs
+from engrain.classifier.features.extractor import Features, Reading, note_gaps
+from engrain.classifier.features.fields import CategoryField
+from engrain.classifier.features.preprocess import Design
 from engrain.classifier.heads import (
     Head,
     Layers,
@@ -25,8 +23,10 @@ from engrain.classifier.heads import (
     restore_head,
     store_head,
 )
+from engrain.classifier.persistence import folder as storage
+from engrain.classifier.persistence.card import write_card
 from engrain.classifier.templates import TemplateParser
-from engrain.classifier.values import Array, Driver, Info, Input, Prediction
+from engrain.classifier.types import Array, Driver, Info, Input, Prediction
 from engrain.support.errors import UserError
 
 _ROWS_AT_ONCE = 16_384
@@ -106,7 +106,7 @@ class Classifier:
 
     def explain(self, row: Input, top: int = 8) -> list[Driver]:
         """The words and values that moved the answer most, for it or against it."""
-        from engrain.classifier.explanation import explain
+        from engrain.classifier.explain import explain
 
         return explain(self, row)[:top]
 
@@ -276,7 +276,7 @@ class Classifier:
     def load(cls, folder: str | Path) -> "Classifier":
         """Open a model folder, or a task of a Jeffy pack."""
         if storage.is_pack(Path(folder)):
-            from engrain.classifier.packs import load_pack
+            from engrain.classifier.persistence.jeffy import load_pack
 
             return load_pack(Path(folder))
         info, model, stored_parsers = storage.read(Path(folder))

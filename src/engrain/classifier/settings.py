@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from engrain.classifier.card import HEADS
+from engrain.classifier.persistence.card import HEADS
 from engrain.classifier.templates import TemplateParser
 from engrain.support.errors import UserError, suggest
 

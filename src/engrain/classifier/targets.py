@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from engrain.classifier.examples import Examples
-from engrain.classifier.fields import loosely
+from engrain.classifier.data.examples import Examples
+from engrain.classifier.data.records import as_choice
+from engrain.classifier.features.fields import loosely
 from engrain.classifier.heads import log_probabilities
-from engrain.classifier.records import as_choice
-from engrain.classifier.values import Array, Kind
+from engrain.classifier.types import Array, Kind
 from engrain.support.columns import as_text
 from engrain.support.errors import UserError, suggest
 

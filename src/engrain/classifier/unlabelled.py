@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from engrain.classifier.encoder import Encoder
-from engrain.classifier.examples import Examples
-from engrain.classifier.features import Features
-from engrain.classifier.fields import CategoryField, NumberField, ParsedField
-from engrain.classifier.ngrams import BUCKETS, Passage, count_ngrams, weigh_ngrams
-from engrain.classifier.records import OPTION, Record, as_record, context_record, option_record
+from engrain.classifier.data.examples import Examples
+from engrain.classifier.data.records import OPTION, Record, as_record, context_record, option_record
+from engrain.classifier.features.encoder import Encoder
+from engrain.classifier.features.extractor import Features
+from engrain.classifier.features.fields import CategoryField, NumberField, ParsedField
+from engrain.classifier.features.ngrams import BUCKETS, Passage, count_ngrams, weigh_ngrams
+from engrain.classifier.features.text import whole_text
 from engrain.classifier.settings import Settings
 from engrain.classifier.templates import TemplateParser
-from engrain.classifier.text import whole_text
-from engrain.classifier.values import Array, Choice
+from engrain.classifier.types import Array, Choice
 from engrain.support.columns import as_text
 
 if TYPE_CHECKING:
-    from engrain.classifier.training.columns import Layout
+    from engrain.classifier.training.schema import Layout
 
 _NGRAM_WIDTH = 512
 _CATEGORY_WIDTH = 24
@@ -37,7 +37,7 @@ class Vectors(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
+class Featurizer:
     layout: "Layout"
     features: Features
     settings: Settings
@@ -108,15 +108,15 @@ class Survey:
                 yield 0.5 * is_known[:, np.newaxis]
 
     def _encoder(self) -> Encoder | None:
-        from engrain.classifier.training.recipes import choose_recipes
+        from engrain.classifier.training.encoders import choose_recipes
 
         return choose_recipes(self.layout, self.settings)[0].encoder
 
 
-def survey(inputs: Sequence[Any], settings: Settings) -> Survey:
+def fit_featurizer(inputs: Sequence[Any], settings: Settings) -> Featurizer:
     """Decide how to read `inputs`, as training would."""
-    from engrain.classifier.training.columns import lay_out
-    from engrain.classifier.training.problem import pose_problem
+    from engrain.classifier.training.dataset import pose_problem
+    from engrain.classifier.training.schema import lay_out
 
     # Laying out columns never looks at the answers, so any will do.
     undecided = [
@@ -126,7 +126,7 @@ def survey(inputs: Sequence[Any], settings: Settings) -> Survey:
     layout = lay_out(problem, settings)
     of_options = problem.kind == "options"
     features = Features(list(layout.kinds), layout.fields, of_options, list(layout.texts))
-    return Survey(layout, features, settings)
+    return Featurizer(layout, features, settings)
 
 
 def _folded_ngrams(passages: Sequence[Passage]) -> Array:

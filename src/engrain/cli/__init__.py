@@ -2,14 +2,17 @@
 
 import errno
 import io
+import logging
 import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
-from engrain.support.errors import UserError
-from engrain.support.terminal import printable
+from engrain.support.errors import UserError, naming_flags
+from engrain.support.output.notices import log
+from engrain.support.output.progress import aside
+from engrain.support.output.terminal import printable
 
 _MODULE_OF_COMMAND = {
     "solve": "solve",
@@ -28,6 +31,13 @@ _MODULE_OF_COMMAND = {
 
 class _Mistake(click.ClickException):
     exit_code = 2
+
+
+class _Asides(logging.Handler):
+    """Python's own last resort would tear a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        aside(self.format(record))
 
 
 class _Commands(click.Group):
@@ -57,8 +67,20 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="engrain")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Think once, decide fast: turn LLM work into tested programs and small classifiers."""
     for stream in (sys.stdout, sys.stderr):  # On Windows a pipe would get an 8-bit code page.
         if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log.addHandler(handler := _Asides())
+    context.call_on_close(lambda: log.removeHandler(handler))
+    command = main.get_command(context, context.invoked_subcommand or "")
+    context.with_resource(naming_flags(_flags(command) if command else {}))
+
+
+def _flags(command: click.Command) -> dict[str, str]:
+    """The flag for each keyword of `command`, and of the commands under it."""
+    family = [command, *getattr(command, "commands", {}).values()]
+    options = (each for c in family for each in c.params if isinstance(each, click.Option))
+    return {str(each.name): max(each.opts, key=len) for each in options}

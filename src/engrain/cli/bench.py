@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from engrain.cli.common import json_option, llm_options, print_json, unconfined_option
-from engrain.support.terminal import printable
+from engrain.support.output.terminal import printable
 
 ray_option = click.option(
     "--ray",

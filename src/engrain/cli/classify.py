@@ -19,7 +19,7 @@ from engrain.cli.classify_text import (
 )
 from engrain.cli.common import Command, json_option, models_option, print_json
 from engrain.support.errors import UserError
-from engrain.support.terminal import printable, table
+from engrain.support.output.terminal import printable, table
 
 if TYPE_CHECKING:
     from engrain.classifier import Classifier, Info
@@ -153,7 +153,7 @@ def eval_command(
         raise UserError(f"The report would overwrite {data}; give it another name.")
     evaluation = evaluate_file(load(task, models), data, label)
     if report:
-        from engrain.classifier.report import render_report
+        from engrain.classifier.evaluation.html import render_report
         from engrain.support.files import write_atomically
 
         write_atomically(report, render_report(evaluation, task))
@@ -186,7 +186,7 @@ def predict_command(
       engrain predict --task intents --data new.csv --json
     """
     from engrain.classifier import load, read_inputs
-    from engrain.support.progress import aside
+    from engrain.support.output.progress import aside
 
     if (text is None) == (data is None):
         raise UserError("Give either a text to classify or --data FILE.")
@@ -217,7 +217,7 @@ def tasks_command(models: Path, as_json: bool) -> None:
       engrain tasks
     """
     from engrain.classifier import find_tasks, is_shipped, read_info
-    from engrain.support.progress import aside
+    from engrain.support.output.progress import aside
 
     listed = []
     for task, folder in find_tasks(models).items():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from engrain.support.terminal import printable, table
+from engrain.support.output.terminal import printable, table
 
 if TYPE_CHECKING:
     from engrain.classifier import Driver, Evaluation, Info, Prediction

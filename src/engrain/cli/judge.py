@@ -8,7 +8,7 @@ import click
 
 from engrain.cli.common import Command, json_option, print_json, unconfined_option
 from engrain.support.errors import UserError
-from engrain.support.terminal import printable
+from engrain.support.output.terminal import printable
 
 if TYPE_CHECKING:
     from engrain.judge import Result, Test
@@ -55,7 +55,7 @@ def judge_command(
     """
     from engrain.judge import Judge, language_named, read_challenge, read_program, with_checkers
     from engrain.sandbox import Sandbox
-    from engrain.support.progress import aside, progress
+    from engrain.support.output.progress import aside, progress
 
     challenge = read_challenge(problem, name)
     judged = with_checkers(challenge.problem, checker, interactor)

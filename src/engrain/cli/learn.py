@@ -12,7 +12,7 @@ from engrain.cli.common import (
     print_json,
     unconfined_option,
 )
-from engrain.support.terminal import printable, table
+from engrain.support.output.terminal import printable, table
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 

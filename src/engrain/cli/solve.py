@@ -10,7 +10,7 @@ import click
 from engrain.cli.common import json_option, llm_options, print_json, runs_option, unconfined_option
 from engrain.cli.judge import checker_options
 from engrain.support.errors import UserError
-from engrain.support.terminal import printable
+from engrain.support.output.terminal import printable
 
 if TYPE_CHECKING:
     from engrain.flow import Solution

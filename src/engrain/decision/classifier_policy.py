@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 
 from engrain import classifier
 from engrain.classifier import Classifier, Info, Input
-from engrain.decision.questions import Choice, Content, Noul, Question, Score, Unanswerable, as_text
+from engrain.decision.questions import (
+    Choice,
+    Content,
+    Noul,
+    Question,
+    Score,
+    Unanswerable,
+    content_text,
+)
 from engrain.support.errors import suggest
 
 _YES_AND_NO = (("yes", "no"), ("true", "false"), ("1", "0"), ("y", "n"))
@@ -47,7 +55,7 @@ def as_choice(state: Content | None, question: Question) -> classifier.Choice:
     if not isinstance(question, Choice):
         raise Unanswerable("This task scores described options: ask it a `choice` question.")
     options = {
-        name: as_text(description) if isinstance(description, list) else description
+        name: content_text(description) if isinstance(description, list) else description
         for name, description in question.criteria.items()
     }
     return classifier.Choice(options, question.instructions, state)
@@ -57,7 +65,7 @@ def _as_input(info: Info, state: Content) -> Input:
     if info.takes != "text" or isinstance(state, str):
         return state
     (column,) = info.columns
-    return as_text(state[column] if isinstance(state, dict) and column in state else state)
+    return content_text(state[column] if isinstance(state, dict) and column in state else state)
 
 
 def labels_for(
@@ -99,7 +107,7 @@ def _yes_label(info: Info, question: Noul, question_id: str) -> str:
 
 def _level_labels(info: Info, question: Score, label_map: Mapping[str, str]) -> list[str]:
     """Levels are found by name, else by position where the labels have an order."""
-    described = [as_text(level) for level in question.criteria]
+    described = [content_text(level) for level in question.criteria]
     named = [
         label_map.get(position) or label_map.get(level, level)
         for position, level in zip(question.options, described, strict=True)

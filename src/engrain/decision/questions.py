@@ -88,7 +88,7 @@ def parse_question(value: object) -> Question:
         raise UserError(f"Not a System One question: `{place}`: {first['msg']}.") from None
 
 
-def as_text(content: Content | None) -> str:
+def content_text(content: Content | None) -> str:
     """A string as it is, an object or array as JSON, and nothing as the empty string."""
     if content is None:
         return ""

@@ -1,12 +1,12 @@
 """From a problem in words to a tested program. `strategies.py` tells the idea."""
 
 from engrain.flow.checks import Check, Draft, Outcome
+from engrain.flow.log.folder import RunFolder
+from engrain.flow.log.html import changes
 from engrain.flow.prompting import Prompts, fenced
-from engrain.flow.record import RunFolder
 from engrain.flow.repair import Fault, repair
 from engrain.flow.solution import Solution
-from engrain.flow.solving import solve
-from engrain.flow.story import changes
+from engrain.flow.solve import solve
 from engrain.flow.strategies import STRATEGIES
 
 __all__ = [

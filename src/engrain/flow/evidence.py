@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from engrain.judge import Judge, StreamTest, Test
-from engrain.support.terminal import excerpts
+from engrain.support.output.terminal import excerpts
 
 Level = Literal["none", "examples", "agreement", "brute force"]
 Source = Literal["example", "brute force", "other programs", "largest input"]

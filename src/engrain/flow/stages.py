@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 
 from engrain.flow.checks import Draft
+from engrain.flow.context import Ask, Workbench
 from engrain.flow.repair import Fault
-from engrain.flow.workbench import Ask, Workbench
 from engrain.judge import CodeTest, Function, StreamTest, Test
 from engrain.llm import Text
 from engrain.support.python import parse_python

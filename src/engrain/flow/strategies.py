@@ -5,11 +5,11 @@ from functools import partial
 
 from engrain.flow import stages
 from engrain.flow.checks import Draft
-from engrain.flow.contest import Contest
+from engrain.flow.context import Workbench
 from engrain.flow.repair import Fault, repair
 from engrain.flow.stages import Notes, Plan
-from engrain.flow.vetting import adopt_checker
-from engrain.flow.workbench import Workbench
+from engrain.flow.stress.candidates import Contest
+from engrain.flow.stress.validate import adopt_checker
 
 FIXES_ON_PUBLIC_TESTS = 6
 FIXES_ON_GENERATED_TESTS = 4

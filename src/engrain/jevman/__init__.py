@@ -4,14 +4,13 @@
 load a trainer or an LLM client.
 """
 
-from engrain.jevman.arena import Played, play_game
-from engrain.jevman.compiling import explaining_waits
-from engrain.jevman.players import LLM_PLAYER, Player, as_endpoint, is_url, load_player
-from engrain.jevman.practice import Practice, Turn, offered_in, practice_scores
-from engrain.jevman.pruning import prune_compiled_code
-from engrain.jevman.recordings import Entrant, Recording, Refused, read_recording
-from engrain.jevman.referee import Result
-from engrain.jevman.runs import (
+from engrain.jevman.arena.html import render_replay
+from engrain.jevman.arena.referee import Result
+from engrain.jevman.arena.standard import Played, play_game
+from engrain.jevman.arena.verify import Verdict, verify
+from engrain.jevman.game.jit import explaining_waits
+from engrain.jevman.game.pruning import prune_compiled_code
+from engrain.jevman.play import (
     PUBLISHED_SCORES,
     Summary,
     play,
@@ -19,9 +18,10 @@ from engrain.jevman.runs import (
     public_name,
     summarise,
 )
+from engrain.jevman.players.registry import LLM_PLAYER, Player, as_endpoint, is_url, load_player
+from engrain.jevman.protocol.recording import Entrant, Recording, Refused, read_recording
 from engrain.jevman.submission import enter, keep_games
-from engrain.jevman.verifier import Verdict, verify
-from engrain.jevman.watch import render_replay
+from engrain.jevman.training.vector_env import Practice, Turn, offered_in, practice_scores
 
 __all__ = [
     "LLM_PLAYER",

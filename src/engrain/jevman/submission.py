@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from engrain.jevman.arena import Played
-from engrain.jevman.players import KIND_OF_PLAYER, WEIGHTS_SUFFIX, is_url
-from engrain.jevman.recordings import (
+from engrain.jevman.arena.standard import Played
+from engrain.jevman.players.registry import KIND_OF_PLAYER, WEIGHTS_SUFFIX, is_url
+from engrain.jevman.protocol.recording import (
     GAME_FILES,
     MANIFEST,
     Entrant,

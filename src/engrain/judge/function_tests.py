@@ -6,11 +6,11 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from engrain.judge.inside import harness, program
+from engrain.judge.inside import harness
 from engrain.judge.interfaces import Function, literal_call
 from engrain.judge.problem import CodeTest
 from engrain.judge.verdicts import KEPT_CHARACTERS, Result, result_of
-from engrain.sandbox import Companions, Job, Limits, Run, Sandbox
+from engrain.sandbox import Companions, Job, Limits, Run, Sandbox, script
 from engrain.support.python import parse_python
 
 _LONGEST_LITERAL = 100_000  # Parsing one takes hundreds of times its size, outside the sandbox.
@@ -28,7 +28,9 @@ def call(
 ) -> Result:
     """The value of `expression` in the module `code`, as the text that `inside.caller` gives."""
     request = "\0".join(["exact" if exact else "canonical", expression.strip(), code])
-    run = sandbox.run(Job(program("caller"), request, limits, companions=companions))
+    run = sandbox.run(
+        Job(script("engrain.judge.inside.caller"), request, limits, companions=companions)
+    )
     if not run.failed and not run.output:
         return Result("error", "The solution exited during the test.", "", run.seconds)
     return result_of(run, limits)
@@ -83,10 +85,10 @@ def _run_apart(
 ) -> Result:
     arguments = function.name, function.given() + test.setup, test.code, test.shows is not None
     solution, tester = sandbox.converse(
-        Job(program("harness"), f"serve_solution({code!r})", limits),
+        Job(script("engrain.judge.inside.harness"), f"serve_solution({code!r})", limits),
         # The test sleeps while the solution works, and must outlast it.
         Job(
-            program("harness"),
+            script("engrain.judge.inside.harness"),
             f"run_test{arguments!r}",
             replace(limits, seconds=limits.seconds * 20),
         ),

@@ -1,9 +1,9 @@
 """Pay a slow teacher once, then decide for free. `distilling.py` tells the idea."""
 
 from engrain.learn.cases import NothingLearnedError
-from engrain.learn.distilling import distil, program_features
-from engrain.learn.llm_teacher import LLMTeacher
-from engrain.learn.programs import Failure, ProgramInput, run_program
+from engrain.learn.distil import distil, program_features
+from engrain.learn.programs.run import Failure, ProgramInput, run_program
+from engrain.learn.programs.synthesis import Brief, write_program
 from engrain.learn.report import Report
 from engrain.learn.simulator import (
     GENERATIONS,
@@ -18,7 +18,7 @@ from engrain.learn.simulator import (
     Standing,
     improve,
 )
-from engrain.learn.writing import Brief, write_program
+from engrain.learn.teachers.llm import LLMTeacher
 
 __all__ = [
     "GENERATIONS",

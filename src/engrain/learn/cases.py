@@ -4,8 +4,8 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-from engrain.decision import Choice, Content, Noul, Question, Score, as_text
-from engrain.support.columns import as_text as cell_text
+from engrain.decision import Choice, Content, Noul, Question, Score, content_text
+from engrain.support.columns import as_text
 from engrain.support.errors import UserError
 
 Odds = dict[str, float]
@@ -41,9 +41,9 @@ def agrees(option: str, odds: Odds) -> bool:
 def meanings(question: Question) -> dict[str, str]:
     """What the question says of each option, which may be nothing."""
     if isinstance(question, Score):
-        return dict(zip(question.options, map(as_text, question.criteria), strict=True))
+        return dict(zip(question.options, map(content_text, question.criteria), strict=True))
     described: dict[str, Content | None] = {**(question.criteria or {})}  # type: ignore[dict-item]
-    return {option: as_text(described.get(option)) for option in question.options}
+    return {option: content_text(described.get(option)) for option in question.options}
 
 
 def find_option(question: Question, said: object) -> str | None:
@@ -70,4 +70,4 @@ def find_option(question: Question, said: object) -> str | None:
 
 
 def _loosely(said: object) -> str:
-    return " ".join(cell_text(said).replace("_", " ").casefold().split())
+    return " ".join(as_text(said).replace("_", " ").casefold().split())

@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from engrain.classifier import Input, as_inputs, useful_columns
-from engrain.decision import Content, Noul, Question, as_choice, as_text, parse_question
+from engrain.decision import Content, Noul, Question, as_choice, content_text, parse_question
 from engrain.learn.cases import Case, digest, find_option
-from engrain.support.columns import as_text as cell_text
-from engrain.support.columns import is_missing
+from engrain.support.columns import as_text, is_missing
 from engrain.support.errors import UserError, suggest
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 from engrain.support.rows import Table, read_table
 
 FEWEST_ROWS = 12
@@ -49,7 +48,7 @@ class Pool:
         """A case as a classifier takes it."""
         if self.fixed is None:
             return as_choice(case.state, case.question)
-        return case.state if self._has_records else as_text(case.state)
+        return case.state if self._has_records else content_text(case.state)
 
     @cached_property
     def most_compared(self) -> int:
@@ -137,7 +136,7 @@ def _fixed_question(given: Mapping[str, Any]) -> Question:
     if len(question.options) < 2:
         raise UserError("The question has only one answer, so there is nothing to learn; add one.")
     for option in question.options:
-        if not option or option != cell_text(option):
+        if not option or option != as_text(option):
             raise UserError(f"The option {option!r} is empty or has stray spaces; retype it.")
     return question
 
@@ -165,7 +164,7 @@ def _states(table: Table, columns: list[str]) -> list[Content]:
     if len(columns) == 1:
         kind = table.column(columns[0]).kind
         if kind == "text" or (kind == "nested" and columns == ["state"]):
-            return [c if isinstance(c, dict | list) else cell_text(c) for c in cells[0]]
+            return [c if isinstance(c, dict | list) else as_text(c) for c in cells[0]]
     return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
@@ -177,15 +176,13 @@ def _values(table: Table, name: str) -> list[Any]:
     if column.kind in ("number", "date"):
         table.numbers(column)  # A cell that cannot be read is named before anything is paid.
     cells = table.cells(name)
-    return [
-        _as_json(c if isinstance(c, dict | list | bool) else cell_text(c) or None) for c in cells
-    ]
+    return [_as_json(c if isinstance(c, dict | list | bool) else as_text(c) or None) for c in cells]
 
 
 def _exactly(number: float, cell: Any) -> Any:
     """A float would round a long account number, and the teacher be asked about another."""
-    is_long = abs(number) >= _FIRST_ROUNDED and cell_text(cell).removeprefix("-").isdecimal()
-    return int(cell_text(cell)) if is_long else _as_json(number)
+    is_long = abs(number) >= _FIRST_ROUNDED and as_text(cell).removeprefix("-").isdecimal()
+    return int(as_text(cell)) if is_long else _as_json(number)
 
 
 def _as_json(value: Any, depth: int = 0) -> Any:
@@ -200,7 +197,7 @@ def _as_json(value: Any, depth: int = 0) -> Any:
         return int(value) if is_whole else value if math.isfinite(value) else None
     if isinstance(value, str):  # Half a surrogate pair, as a clipped emoji leaves, cannot be sent.
         return value if value.isascii() else value.encode(errors="replace").decode()
-    return value if isinstance(value, int | None) else cell_text(value)
+    return value if isinstance(value, int | None) else as_text(value)
 
 
 def _distinct(

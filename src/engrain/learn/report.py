@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from engrain.classifier import Classifier
-from engrain.decision import as_text
-from engrain.learn.measuring import HANDOVER_AGREEMENT, Exam, Share, Side
-from engrain.learn.spending import Stop
-from engrain.support.page import render_page
-from engrain.support.terminal import printable, table
+from engrain.decision import content_text
+from engrain.learn.active.sampler import Stop
+from engrain.learn.evaluation import HANDOVER_AGREEMENT, Exam, Share, Side
+from engrain.support.output.page import render_page
+from engrain.support.output.terminal import printable, table
 
 _GOOD, _UNSURE, _BAD = "Good enough", "Not shown to be good enough", "Not good enough"
 _STOPS = {
@@ -232,7 +232,7 @@ def _cost(cost: float | None) -> str:
 
 
 def _clipped(content: Any, width: int) -> str:
-    text = " ".join(as_text(content).split())
+    text = " ".join(content_text(content).split())
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

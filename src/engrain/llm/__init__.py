@@ -1,11 +1,9 @@
 """Talking to language models: one protocol, its providers, typed replies and budgets."""
 
-from engrain.llm.budget import Budget, Meter, OutOfBudgetError
-from engrain.llm.cache import CachedLLM
-from engrain.llm.code_replies import code_form
-from engrain.llm.pacing import Relay, paced
 from engrain.llm.providers import DEFAULT_MODEL, connect
-from engrain.llm.replies import Form, MalformedReplyError, ask, ask_several
+from engrain.llm.replies.code import code_form
+from engrain.llm.replies.forms import Form, MalformedReplyError, ask, ask_several
+from engrain.llm.replies.yaml import Text, yaml_form
 from engrain.llm.types import (
     LLM,
     Message,
@@ -15,7 +13,9 @@ from engrain.llm.types import (
     TooLongError,
     samples_a_call,
 )
-from engrain.llm.yaml_replies import Text, yaml_form
+from engrain.llm.wrappers.cached import CachedLLM
+from engrain.llm.wrappers.metered import Budget, Meter, OutOfBudgetError
+from engrain.llm.wrappers.paced import Relay, paced
 
 __all__ = [
     "DEFAULT_MODEL",

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from engrain.llm.types import LLM
 from engrain.support.errors import UserError, require_extra
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _OWN_KEY_VARIABLE = "ENGRAIN_API_KEY"
@@ -102,7 +102,7 @@ def _key(endpoint: Endpoint) -> str | None:
 @contextmanager
 def _embedded(model: str | None) -> Iterator[LLM]:
     require_extra("local", "xllamacpp", "gguf", "safetensors", "ml_dtypes")
-    from engrain.llm.embedded import EmbeddedLLM
+    from engrain.llm.embedded.client import EmbeddedLLM
 
     if not model:
         aside(

@@ -12,11 +12,8 @@ from contextlib import suppress
 from threadpoolctl import threadpool_limits
 
 from engrain.server.faults import describe_fault
-from engrain.server.guard import check_host, check_origin, check_token
-from engrain.server.routes import Route, find_route
-from engrain.server.service import Service
-from engrain.server.settings import Settings
-from engrain.server.wire import (
+from engrain.server.http.guard import check_host, check_origin, check_token
+from engrain.server.http.messages import (
     Message,
     Receive,
     Refusal,
@@ -26,6 +23,9 @@ from engrain.server.wire import (
     json_response,
     read_body,
 )
+from engrain.server.routes.table import Route, find_route
+from engrain.server.service import Service
+from engrain.server.settings import Settings
 from engrain.support.errors import UserError
 
 _SCAN_SECONDS = 0.5

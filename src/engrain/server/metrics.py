@@ -12,7 +12,7 @@ from prometheus_client import (
     multiprocess,
 )
 
-from engrain.server.wire import Response
+from engrain.server.http.messages import Response
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 """Set in workers, before they import the client, so that any of them can report for all."""

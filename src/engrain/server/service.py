@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from engrain.server.catalog import Catalog
-from engrain.server.jobs import Jobs
 from engrain.server.metrics import Metrics
+from engrain.server.registry import Catalog
 from engrain.server.settings import Settings
-from engrain.server.store import Store
+from engrain.server.training.jobs import Jobs
+from engrain.server.training.store import Store
 
 
 class Service:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 from engrain.support.errors import UserError, require_extra
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 
 T = TypeVar("T")
 Result = TypeVar("Result")

@@ -41,6 +41,10 @@ _MONTH_NAMED = re.compile(
     re.IGNORECASE,
 )
 _SECONDS_A_DAY = 86_400
+_BOOLEANS = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0"), False),
+}
 
 
 class Quantity(NamedTuple):
@@ -67,6 +71,11 @@ def as_text(cell: Any) -> str:
 def is_missing(text: str) -> bool:
     """Whether `text`, found among numbers or dates, says that there is no value."""
     return _MISSING.fullmatch(text) is not None
+
+
+def parse_bool(text: str) -> bool | None:
+    """Whether `text` means yes or no, in any letter case. None if it means neither."""
+    return _BOOLEANS.get(text.strip().casefold())
 
 
 def parse_quantity(text: str, decimal_mark: DecimalMark) -> Quantity | None:

@@ -1,11 +1,18 @@
 """The one way to report a user's mistake."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 from itertools import islice
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 _MOST_COMPARED = 5_000
+
+_flags: dict[str, str] = {}
 
 
 class UserError(Exception):
@@ -28,3 +35,29 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"did you mean {nearest[0]!r}?"
     shown = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
     return f"choose from {shown}." if names else "there are none."
+
+
+def first_fault(error: "ValidationError", *within: object, skip: int = 0) -> str:
+    """Pydantic's first complaint as a clause, such as "`tests.0.input`: Field required".
+
+    `within` goes before the place, and `skip` drops its first parts, such as a union's tag.
+    """
+    fault = error.errors()[0]
+    place = ".".join(map(str, (*within, *fault["loc"][skip:])))
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"`{place}`: {message}" if place else message
+
+
+def option(keyword: str) -> str:
+    """A setting as this user gives it: a flag on the command line, and else a keyword."""
+    return _flags.get(keyword, f"`{keyword}`")
+
+
+@contextmanager
+def naming_flags(flags: Mapping[str, str]) -> Iterator[None]:
+    """Within this block, and on every thread, `option` gives the flag of each of these keywords."""
+    _flags.update(flags)
+    try:
+        yield
+    finally:
+        _flags.clear()

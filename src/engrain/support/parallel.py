@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
@@ -62,7 +63,7 @@ def parallel_map(
 def in_background(work: Callable[[], Result]) -> Future[Result]:
     """Start `work` on a thread that does not keep the program from ending."""
     future: Future[Result] = Future()
-    threading.Thread(target=_settle, args=(future, work), daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(_settle, future, work), daemon=True).start()
     return future
 
 
@@ -95,7 +96,7 @@ class _Threads(Executor):
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         future: Future[Result] = Future()
-        self._queue.put(partial(_settle, future, partial(fn, *args, **kwargs)))
+        self._queue.put(partial(copy_context().run, _settle, future, partial(fn, *args, **kwargs)))
         if self._started < self._most:
             self._started += 1
             threading.Thread(target=self._work, daemon=True).start()

@@ -1,7 +1,7 @@
 """Turning a file's bytes into text: UTF-8 if they are that, and else what chardet finds."""
 
 from engrain.support.errors import UserError
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 
 _SAMPLE_BYTES = 100_000
 

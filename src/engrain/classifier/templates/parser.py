@@ -18,7 +18,7 @@ from engrain.classifier.templates.lexicon import (
 )
 from engrain.classifier.templates.pattern import Template
 from engrain.support.errors import UserError
-from engrain.support.terminal import table
+from engrain.support.output.terminal import table
 
 STRUCTURED_COVERAGE = 0.5
 _REMEMBERED = 10_000

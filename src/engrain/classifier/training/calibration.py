@@ -7,8 +7,8 @@ import numpy as np
 
 from engrain.classifier.heads import damped, raise_to_threshold
 from engrain.classifier.targets import Targets
-from engrain.classifier.training.descent import descend, search
-from engrain.classifier.values import Array
+from engrain.classifier.training.learners.optimize import descend, search
+from engrain.classifier.types import Array
 
 _NEGLIGIBLE_LOSS = 0.001
 _OUT_OF_SCOPE_SHARE = 0.2

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from engrain.classifier.evaluation import Evaluation, summarise
-from engrain.classifier.examples import Examples
-from engrain.classifier.fields import CategoryField, Field, ParsedField
+from engrain.classifier.data.examples import Examples
+from engrain.classifier.evaluation.metrics import Evaluation, summarise
+from engrain.classifier.features.fields import CategoryField, Field, ParsedField
 from engrain.classifier.model import Classifier
 from engrain.classifier.settings import Settings
 from engrain.classifier.training.calibration import Finish, choose_finish
-from engrain.classifier.training.columns import Layout, lay_out
-from engrain.classifier.training.contest import Contest, Entry
-from engrain.classifier.training.problem import Problem, pose_problem
-from engrain.classifier.training.reading import read_material
-from engrain.classifier.training.recipes import choose_recipes
-from engrain.classifier.values import Array, Info
+from engrain.classifier.training.dataset import Problem, pose_problem
+from engrain.classifier.training.encoders import choose_recipes
+from engrain.classifier.training.featurize import read_material
+from engrain.classifier.training.model_selection import Contest, Entry
+from engrain.classifier.training.schema import Layout, lay_out
+from engrain.classifier.types import Array, Info
 from engrain.support.columns import as_text
 from engrain.support.errors import UserError
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 
 _WIDEST_FOR_TREES = 300
 _FEWEST_FOR_TREES = 50

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from engrain.classifier.features import Reading
+from engrain.classifier.features.extractor import Reading
 from engrain.classifier.targets import Targets
-from engrain.classifier.values import Array
+from engrain.classifier.types import Array
 
 NEVER_HELD = -1
 

@@ -26,12 +26,12 @@ from engrain.cli.jevman.common import (
 )
 from engrain.cli.serve import address_options
 from engrain.support.errors import UserError
-from engrain.support.progress import aside, progress
-from engrain.support.terminal import table
+from engrain.support.output.progress import aside, progress
+from engrain.support.output.terminal import table
 
 if TYPE_CHECKING:
     from engrain.jevman import Played, Summary
-    from engrain.jevman.llm_player import Cost, LLMPlayer
+    from engrain.jevman.players.llm import Cost, LLMPlayer
     from engrain.server import Settings
 
 _STANDARD_GAMES, _REAL_TIME_GAMES, _REAL_TIME_AT_ONCE = 100, 24, 4
@@ -160,7 +160,7 @@ def play_command(
 def _open_llm(
     stack: ExitStack, model: str | None, base_url: str | None, decisions: int | None
 ) -> LLMPlayer:
-    from engrain.jevman.llm_player import LLMPlayer
+    from engrain.jevman.players.llm import LLMPlayer
     from engrain.llm import connect
 
     llm = stack.enter_context(connect(model, base_url))

@@ -18,7 +18,7 @@ from engrain.cli.jevman.common import (
     seed_option,
 )
 from engrain.support.errors import UserError
-from engrain.support.terminal import printable
+from engrain.support.output.terminal import printable
 
 
 @click.command("verify")

@@ -21,10 +21,10 @@ from engrain.cli.jevman.common import (
     prepare,
 )
 from engrain.support.errors import UserError
-from engrain.support.terminal import printable, table
+from engrain.support.output.terminal import printable, table
 
 if TYPE_CHECKING:
-    from engrain.jevman.learning import Learned
+    from engrain.jevman.training.learn import Learned
 
 _MOST_PROGRAM_BYTES = 100_000
 _EFFORT, _SEED = click.FloatRange(0, 100, min_open=True), click.IntRange(0, 10**6)
@@ -64,7 +64,7 @@ def train_command(
       engrain jevman play --player my_cloned
     """
     prepare()
-    from engrain.jevman.training import train
+    from engrain.jevman.training.train import train
 
     trained = train(player, task or f"my_{player}", models, effort=effort, seed=seed)
     if as_json:
@@ -125,7 +125,7 @@ def learn_command(
     """
     prepare()
     from engrain import learn, llm
-    from engrain.jevman import learning
+    from engrain.jevman.training import learn as learning
 
     if no_llm and (model or base_url):
         raise UserError(

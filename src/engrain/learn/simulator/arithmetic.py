@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from engrain.learn.tuning import Array
+from engrain.learn.simulator.tuning import Array
 from engrain.support.python import parse_python
 
 Value = Any

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from engrain.learn.tuning import Array
+from engrain.learn.simulator.tuning import Array
 from engrain.support.errors import UserError
 
 

@@ -13,15 +13,15 @@ import numpy as np
 
 from engrain.flow import Prompts, RunFolder
 from engrain.learn.cases import NothingLearnedError
+from engrain.learn.programs.synthesis import Brief, write_program
 from engrain.learn.simulator.games import Simulator
 from engrain.learn.simulator.scoring import ProgramError, Scorers
 from engrain.learn.simulator.shape import grammar_for
 from engrain.learn.simulator.trials import Trials
-from engrain.learn.tuning import Array, Constants, Generation, search
-from engrain.learn.writing import Brief, write_program
+from engrain.learn.simulator.tuning import Array, Constants, Generation, search
 from engrain.llm import LLM, Budget, CachedLLM, Meter, OutageError, TooLongError
 from engrain.support.errors import UserError
-from engrain.support.progress import aside, progress
+from engrain.support.output.progress import aside, progress
 
 GENERATIONS = 30
 SEEDS_A_RUN = 1_000_000

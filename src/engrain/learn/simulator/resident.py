@@ -10,12 +10,12 @@ import random
 import signal
 from typing import Any
 
+from engrain.learn.programs.harness import Features, describe
+
 SECONDS_A_BATCH = 5
 
 
 def main() -> None:
-    from harness import Features, describe  # type: ignore[import-not-found]
-
     with open(3, "rb") as requests, open(3, "w", closefd=False) as replies:
         code, variants = pickle.load(requests)
         programs: dict[int, dict[str, Any]] = {}

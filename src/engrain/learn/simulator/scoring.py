@@ -7,15 +7,14 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from importlib.resources import files
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from engrain.learn.simulator.arithmetic import Arithmetic, NotArithmeticError
 from engrain.learn.simulator.games import Options
-from engrain.learn.tuning import Array
-from engrain.sandbox import Job, Limits, Sandbox
+from engrain.learn.simulator.tuning import Array
+from engrain.sandbox import Job, Limits, Sandbox, script
 from engrain.support.errors import UserError
 from engrain.support.parallel import in_background
 
@@ -106,15 +105,8 @@ class _Resident:
     """A program that stays in the sandbox, since starting one for each batch costs far more."""
 
     def __init__(self, sandbox: Sandbox, code: str, variants: Variants) -> None:
-        package = files("engrain.learn")
-        job = Job(
-            package.joinpath("simulator/resident.py").read_text(encoding="utf-8"),
-            limits=Limits(seconds=_LIMIT_SECONDS),
-            companions=(
-                ("harness.py", package.joinpath("harness.py").read_text(encoding="utf-8")),
-            ),
-            waiting_seconds=_LIMIT_SECONDS,
-        )
+        resident = script("engrain.learn.simulator.resident")
+        job = Job(resident, limits=Limits(seconds=_LIMIT_SECONDS), waiting_seconds=_LIMIT_SECONDS)
         self._channel, theirs = socket.socketpair()
         self._replies, self._variants = self._channel.makefile("rb"), range(len(variants))
         self._run = in_background(lambda: sandbox.attend(job, theirs))

@@ -11,7 +11,7 @@ import numpy as np
 from engrain.flow import Check, Outcome, Prompts
 from engrain.learn.simulator.games import Options, Simulator
 from engrain.learn.simulator.scoring import ProgramError, Scorer, Scorers, Variants, is_arithmetic
-from engrain.learn.tuning import Array
+from engrain.learn.simulator.tuning import Array
 
 _PROMPTS = Prompts("engrain.learn")
 _SETBACKS_SHOWN, _DECISIONS_SHOWN, _OPTIONS_SHOWN = 3, 3, 8

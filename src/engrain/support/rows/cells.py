@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.support.columns import DecimalMark
-from engrain.support.progress import progress
+from engrain.support.output.progress import progress
 
 BLOCK_ROWS = 256  # More would not stay in the processor's cache while they are turned to columns.
 _SAMPLE_CELLS = 1000

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, TextIO
 
 from engrain.support.errors import UserError
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 from engrain.support.rows.grid import (
     HEAD_ROWS,
     Record,

@@ -9,7 +9,7 @@ from typing import Any
 
 from engrain.support.columns import DecimalMark, as_text, parse_quantity
 from engrain.support.errors import UserError
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 from engrain.support.rows.cells import Block, in_blocks, pack_texts, pack_values
 from engrain.support.rows.table import Table
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from engrain.support.errors import UserError, suggest
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 from engrain.support.rows.delimited import read_delimited
 from engrain.support.rows.documents import read_json
 from engrain.support.rows.grid import table_from_grid

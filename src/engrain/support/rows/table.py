@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from engrain.support.columns import Column, DecimalMark, as_text, parse_quantity
 from engrain.support.errors import UserError, suggest
-from engrain.support.progress import aside
+from engrain.support.output.progress import aside
 from engrain.support.rows.cells import (
     Block,
     in_blocks,

@@ -1,0 +1,1 @@
+"""The figures of a bench folder, and its pages."""

@@ -1,0 +1,1 @@
+"""Rows and their labels, from Python or from a file."""

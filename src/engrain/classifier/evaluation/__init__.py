@@ -1,0 +1,1 @@
+"""How good a classifier is: the figures, and a page of them."""

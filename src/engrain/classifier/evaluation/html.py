@@ -1,0 +1,99 @@
+"""An evaluation as one self-contained HTML page with plots."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engrain.classifier.evaluation.metrics import Evaluation
+from engrain.support.output.page import render_page
+
+_MATRIX_CLASSES = 10
+_WORST_CONFUSIONS = 10
+_WEAKEST_CLASSES = 15
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Maps shares from `lowest` to 100% onto the coordinates from `start` to `end`."""
+
+    lowest: float
+    start: float
+    end: float
+    steps: int = 5
+
+    def __call__(self, share: float) -> float:
+        along = (share - self.lowest) / (1 - self.lowest)
+        return round(self.start + along * (self.end - self.start), 1)
+
+    @property
+    def ticks(self) -> list[float]:
+        return [self.lowest + (1 - self.lowest) * n / self.steps for n in range(self.steps + 1)]
+
+
+@dataclass(frozen=True)
+class MatrixRow:
+    label: str
+    rows: int
+    answers: list[int]
+    """How many of its rows got each of the matrix's labels as their answer."""
+
+
+def render_report(evaluation: Evaluation, task: str) -> str:
+    least_accurate = min((accuracy for _, accuracy in evaluation.coverage), default=0.0)
+    return render_page(
+        "engrain.classifier",
+        "report.html",
+        task=task,
+        evaluation=evaluation,
+        across=Axis(0, 44, 388),
+        up=Axis(0, 232, 12),
+        zoomed=Axis(_round_floor(least_accurate), 232, 12),
+        matrix=_matrix(evaluation),
+        confusions=evaluation.confusions[:_WORST_CONFUSIONS],
+        classes=sorted(evaluation.classes, key=lambda figures: (figures.f1, -figures.rows)),
+        weakest=_WEAKEST_CLASSES,
+        cut=_confident_part(evaluation.coverage, evaluation.accuracy),
+        percent=_percent,
+        sqrt=math.sqrt,
+    )
+
+
+def _percent(share: float | None) -> str:
+    """One decimal, which never rounds a share with mistakes in it up to 100%."""
+    if share is None:
+        return "–"
+    return f"{share if share == 1 else min(share, 0.999):.1%}"
+
+
+def _round_floor(lowest: float) -> float:
+    """The highest floor under `lowest` that puts round ticks on an axis."""
+    return next((floor for floor in (0.95, 0.9, 0.8, 0.75, 0.5) if floor <= lowest), 0.0)
+
+
+def _confident_part(
+    coverage: Sequence[tuple[float, float]], accuracy: float
+) -> tuple[float, float] | None:
+    """The largest share of the most confident answers that has half the overall error rate."""
+    better = [point for point in coverage if 1 - point[1] <= (1 - accuracy) / 2]
+    return max(better, default=None) if accuracy < 1 else None
+
+
+def _matrix(evaluation: Evaluation) -> list[MatrixRow]:
+    """The confusion matrix of all classes, or of those in the worst confusions if they are many."""
+    rows = {figures.label: figures.rows for figures in evaluation.classes}
+    counts: Counter[tuple[str, str]] = Counter({(label, label): n for label, n in rows.items()})
+    confused: list[str] = []
+    for confusion in evaluation.confusions:
+        counts[confusion.truth, confusion.answer] += confusion.rows
+        counts[confusion.truth, confusion.truth] -= confusion.rows
+        confused += [confusion.truth, confusion.answer]
+    labels = list(dict.fromkeys([*rows, *confused]))
+    if len(labels) > len(rows) or sum(rows.values()) != evaluation.rows:
+        return []  # A row may have several flags, or none, so flags make no matrix.
+    if len(labels) > _MATRIX_CLASSES:
+        labels = list(dict.fromkeys([*confused, *rows]))[:_MATRIX_CLASSES]
+    return [
+        MatrixRow(truth, rows[truth], [counts[truth, answer] for answer in labels])
+        for truth in labels
+    ]

@@ -1,0 +1,1 @@
+"""From an input to the numbers that a head reads."""

@@ -1,0 +1,1 @@
+"""Classifiers on disk: the model folder, its card, and finding a task by name."""

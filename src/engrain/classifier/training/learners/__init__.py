@@ -1,0 +1,1 @@
+"""The learning algorithms. Arrays go in, and weights come out."""

@@ -1,0 +1,1 @@
+"""Testing programs beyond the examples: generated inputs, brute forces and consensus."""

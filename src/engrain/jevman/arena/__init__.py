@@ -1,0 +1,1 @@
+"""Playing whole games as the benchmark does, and checking recordings of them."""

@@ -1,0 +1,1 @@
+"""The game itself, compiled by Numba. `rules.py` tells the idea."""

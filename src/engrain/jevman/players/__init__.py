@@ -1,0 +1,1 @@
+"""The players. Each is a `Policy`, and `registry.py` names them."""

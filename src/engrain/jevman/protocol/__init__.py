@@ -1,0 +1,1 @@
+"""The benchmark's formats: requests and recordings."""

@@ -1,0 +1,1 @@
+"""Training the players: cloning, reinforcement learning and program search."""

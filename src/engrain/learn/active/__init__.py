@@ -1,0 +1,1 @@
+"""Active learning: which rows to ask about, asking, and keeping the answers."""

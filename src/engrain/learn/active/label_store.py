@@ -1,0 +1,106 @@
+"""Paid answers, each on disk for good before it is used.
+
+A file holds one teacher's answers to one question, and is named after both. Its first line says
+which, and each further line is an answer. A line cut short by a crash is dropped.
+"""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, NonNegativeFloat
+
+from engrain.learn.cases import digest
+from engrain.learn.pool import Row
+from engrain.learn.teachers.base import Answer, Teacher
+from engrain.support.errors import UserError
+from engrain.support.files import append_line, write_atomically
+from engrain.support.output.progress import aside
+
+FORMAT = 1
+
+
+class _Line(BaseModel):
+    case: str
+    odds: dict[str, NonNegativeFloat]
+    refusal: str
+    seconds: NonNegativeFloat
+    tokens: NonNegativeFloat
+    at_random: bool
+
+
+class Ledger:
+    """Without a `path` it keeps nothing on disk. It is for one writer at a time."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self.answers: dict[str, Answer] = {}
+        """By case, in the order in which they came."""
+        self.at_random: set[str] = set()
+        """The cases that were drawn at random, and so can judge a student."""
+        self.kept: set[str] = set()
+
+    @classmethod
+    def open(cls, folder: Path, teacher: Teacher, question: Mapping[str, Any], id_: str) -> Self:
+        if teacher.identity is None:
+            return cls()
+        ledger = cls(path := folder / f"answers-{digest([teacher.identity, question, id_])}.jsonl")
+        if path.exists():
+            ledger._read(path)
+        else:
+            about = {"format": FORMAT, "model_labelled_by": teacher.name, "question": question}
+            write_atomically(path, json.dumps(about) + "\n")
+        return ledger
+
+    def note(self, case: str, answer: Answer, at_random: bool) -> None:
+        """Remember an answer for this run alone."""
+        self.answers[case] = answer
+        if at_random:
+            self.at_random.add(case)
+
+    def keep(self, rows: Sequence[Row]) -> None:
+        """Put the answers that were noted for `rows` on disk."""
+        if self.path and rows:
+            append_line(self.path, "\n".join(map(self._line, rows)), durable=True)
+            self.kept.update(row.key for row in rows)
+
+    def mark_as_random(self, rows: Sequence[Row]) -> None:
+        """A random draw may come upon a row that was chosen before. Its later line holds."""
+        unmarked = [row for row in rows if row.key not in self.at_random]
+        self.at_random.update(row.key for row in unmarked)
+        self.keep([row for row in unmarked if row.key in self.kept])
+
+    def _line(self, row: Row) -> str:
+        line = {"case": row.key, "state": row.state, **asdict(self.answers[row.key])}
+        return json.dumps(line | {"at_random": row.key in self.at_random})
+
+    def _read(self, path: Path) -> None:
+        content = path.read_bytes()
+        header, *lines = content.splitlines() or [b""]
+        try:
+            if (version := json.loads(header)["format"]) > FORMAT:
+                raise UserError(f"{path} has format {version}; upgrade Engrain to open it.")
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise UserError(f"The first line of {path} is damaged; restore or delete it.") from None
+        damaged = []
+        for number, text in enumerate(lines, start=2):
+            try:
+                line = _Line.model_validate(json.loads(text))
+            except (ValueError, RecursionError):
+                if text.strip():
+                    damaged.append(number)
+                continue
+            answer = Answer(line.odds, line.refusal, line.seconds, line.tokens)
+            self.note(line.case, answer, line.at_random)
+        self.kept.update(self.answers)
+        if not content.endswith(b"\n"):
+            if damaged[-1:] == [len(lines) + 1]:
+                damaged.pop()
+                os.truncate(path, len(content) - len(lines[-1]))
+            else:
+                append_line(path, "")
+        if damaged:
+            aside(f"{path}: {len(damaged)} damaged line(s), from line {damaged[0]}, are left out.")

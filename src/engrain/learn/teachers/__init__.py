@@ -1,0 +1,1 @@
+"""Whatever answers for the student: an LLM, an endpoint, a program or a policy."""

@@ -1,0 +1,1 @@
+"""HTTP itself: bodies, refusals, and who may ask."""

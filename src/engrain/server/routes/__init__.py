@@ -1,0 +1,1 @@
+"""The routes. `table.py` lists them all."""

@@ -1,0 +1,1 @@
+"""The shapes and limits of what callers send and get back."""

@@ -1,0 +1,1 @@
+"""Training for the server, in a child process, and the rows that it keeps."""

@@ -1,0 +1,1 @@
+"""What the user sees: notices, progress, terminal text and pages."""

@@ -1,0 +1,5 @@
+"""Where tests find the repository's own files."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
