@@ -2,11 +2,10 @@
 
 import json
 import threading
-from pathlib import Path
 
 from engrain.llm import Reply
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 CONTEST = ROOT / "examples/contest.jsonl"
 
 SUM = "print(sum(map(int, input().split())))\n"

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import engrain
-from engrain.bench import attempts
-from engrain.bench import runner as campaign
+from engrain.bench import attempts, runner
 from engrain.bench.folder import BenchFolder, Place, opened
 from engrain.flow import STRATEGIES
 from engrain.llm import OutageError, TooLongError
@@ -30,7 +29,7 @@ DATA = Path(__file__).parent / "data"
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    monkeypatch.setattr(campaign, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(runner, "_PAUSE_SECONDS", 0)
 
     def benchmark(llm=None, dataset=CONTEST, **options):
         options = {"strategies": "direct", "quiet": True} | options
@@ -199,7 +198,7 @@ def test_a_results_file_of_alphacodium_is_judged_afresh(run, tmp_path):
     assert judge([CEILING]).pass_at_k == {1: 2 / 3}
     beside = run(dataset=DATA / "saved", split="valid", slice=":1")
     assert (list(beside.strategies), len(beside.gaps)) == (["direct", "file-gpt4"], 1)
-    with pytest.raises(engrain.UserError, match=r"Correct test\.0\.iteration_0"):
+    with pytest.raises(engrain.UserError, match=r"Correct .*`test\.0\.iteration_0"):
         engrain.benchmark(
             DATA / "saved", tmp_path / "other", split="test", solutions=tmp_path / "gpt4.json"
         )

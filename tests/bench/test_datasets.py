@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engrain.bench import sources
-from engrain.bench.datasets import Dataset, matching, parse_slice
+from engrain.bench.datasets import ProblemSet, matching, parse_slice
 from engrain.support.errors import UserError
 from tests.bench.scripted import CONTEST, records, write_lines
 
@@ -19,7 +19,7 @@ NAMES = ["apples", "boats", "streak"]
 
 
 def read(path, split=None):
-    return list(Dataset(str(path), split).entries(lambda _: True, 2**62))
+    return list(ProblemSet(str(path), split).entries(lambda _: True, 2**62))
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_a_folder_of_problems_is_a_data_set(tmp_path):
 
 def test_a_large_file_is_not_held_in_memory(tmp_path):
     record = records()[0] | {"solutions": "x" * 100_000}
-    dataset = Dataset(str(write_lines(tmp_path / "a.jsonl", [record] * 200)))
+    dataset = ProblemSet(str(write_lines(tmp_path / "a.jsonl", [record] * 200)))
     tracemalloc.start()
     assert sum(1 for _ in dataset.entries(lambda _: True, 200)) == 200
     peak = tracemalloc.get_traced_memory()[1]
@@ -164,7 +164,7 @@ bounds = st.none() | st.integers(-5, 5)
 @given(bounds, bounds, st.none() | st.integers(1, 3))
 def test_a_slice_means_what_it_does_in_python(start, stop, step):
     text = ":".join("" if bound is None else str(bound) for bound in (start, stop, step))
-    positions = Dataset(str(CONTEST)).positions(parse_slice(text))
+    positions = ProblemSet(str(CONTEST)).positions(parse_slice(text))
     assert [i for i in range(3) if i in positions] == list(range(3))[start:stop:step]
 
 

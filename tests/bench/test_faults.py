@@ -11,7 +11,7 @@ import pytest
 
 import engrain
 from engrain.bench import folder
-from engrain.llm.wrappers import cached as cache
+from engrain.llm.wrappers import cache
 from tests.bench.scripted import CONTEST, SUM, Scripted
 from tests.chat_server import HANG_UP, STALL, Raw, completion
 

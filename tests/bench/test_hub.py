@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants, hf_api
 
-from engrain.bench.datasets import Dataset
+from engrain.bench.datasets import ProblemSet
 from engrain.support.errors import UserError
 
 (PARQUET,) = Path(__file__).parent.glob("data/*.parquet")
@@ -50,9 +50,9 @@ def test_a_split_is_fetched_once_and_then_works_offline(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(hf_api.api, "endpoint", url)
-        assert Dataset("someone/problems", "valid").length == 3
+        assert ProblemSet("someone/problems", "valid").length == 3
         with pytest.raises(UserError, match="data set someone/else"):
-            Dataset("someone/else")
+            ProblemSet("someone/else")
         hub.shutdown()
     assert not any("train" in path for path in hub.paths)
-    assert Dataset("someone/problems", "valid").length == 3
+    assert ProblemSet("someone/problems", "valid").length == 3

@@ -3,11 +3,11 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.chat_server import STALL, Raw
+from tests.paths import ROOT
 
-LANTERNS = Path(__file__).parents[2] / "examples/problems/lanterns.md"
+LANTERNS = ROOT / "examples/problems/lanterns.md"
 RIGHT = "input()\nprint(sum(int(word) >= 50 for word in input().split()))\n"
 WRONG = "print(0)\n"
 

@@ -11,7 +11,7 @@ STALL, HANG_UP, HALF = "stall", "hang up", "half"
 
 
 class LoopbackTeacher(ChatServer):
-    """`decide(state, question)` gives an option or odds. `fault(n)` may spoil the n-th request."""
+    """`decide(state, question)` gives an option or probabilities. `fault(n)` may spoil the n-th request."""
 
     request_queue_size = 64
 
@@ -48,8 +48,10 @@ class _Handler(BaseHTTPRequestHandler):
         answers = {}
         for name, asked in request["questions"].items():
             question = parse_question(asked)
-            odds = server.decide(request["state"], question)
-            answers[name] = odds and answer(question, {odds: 1} if isinstance(odds, str) else odds)
+            probabilities = server.decide(request["state"], question)
+            answers[name] = probabilities and answer(
+                question, {probabilities: 1} if isinstance(probabilities, str) else probabilities
+            )
         usage = {"input_tokens": 50, "output_tokens": 0}
         body = json.dumps({"model": "loopback", "answers": answers, "usage": usage}).encode()
         self.send_response(fault if isinstance(fault, int) else 200)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from engrain import UserError
 from engrain.classifier import original_examples
-from engrain.learn.active.label_store import Ledger
+from engrain.learn.active.label_store import LabelStore
 from engrain.learn.teachers.base import PolicyTeacher
 from tests.chat_server import HANG_UP as LLM_HANGS_UP
 from tests.chat_server import STALL as LLM_STALLS
@@ -153,7 +153,7 @@ def test_ctrl_c_does_not_wait_for_a_stalled_llm(command, chat_server):
 
 def open_stored(folder):
     question = {"type": "noul", "instructions": "Is the load above 70?", "criteria": None}
-    return Ledger.open(folder, PolicyTeacher(None, "threshold"), question, "t")
+    return LabelStore.open(folder, PolicyTeacher(None, "threshold"), question, "t")
 
 
 def test_answers_of_format_1_are_found_and_read(learn, question, rows, tmp_path):

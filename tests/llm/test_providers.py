@@ -10,6 +10,7 @@ from engrain.llm import (
     Request,
     TooLongError,
     connect,
+    stack,
 )
 from engrain.llm.providers import PROVIDERS, Endpoint, find_endpoint
 from engrain.llm.remote import RemoteLLM
@@ -74,8 +75,8 @@ def test_another_server_gets_nothing_of_a_providers_account(chat_server, monkeyp
     ("model", "base_url", "complaint"),
     [
         ("anthropic/claude-x", None, "set ANTHROPIC_API_KEY"),
-        ("mystery", None, "Add --base-url"),
-        (None, "http://127.0.0.1:1/v1", "add --model"),
+        ("mystery", None, "Add `base_url`"),
+        (None, "http://127.0.0.1:1/v1", "add `model`"),
         ("m", "localhost:8000", "must look like"),
     ],
 )
@@ -155,11 +156,11 @@ def test_known_reasoning_models_get_no_temperature(chat_server):
 )
 def test_a_budget_is_checked_before_the_call(chat_server, llm, budget, calls, name):
     chat_server.script = ["Hi"]
-    meter = Meter(llm, budget)
+    metered = stack(llm, meter=(meter := Meter(budget)))
     for _ in range(calls):
-        meter.complete(HELLO)
+        metered.complete(HELLO)
     with pytest.raises(OutOfBudgetError, match=name):
-        meter.complete(HELLO)
+        metered.complete(HELLO)
     assert (len(chat_server.bodies), meter.calls, meter.tokens) == (calls, calls, 120 * calls)
     assert chat_server.bodies[-1].get("max_tokens") == (179 if budget.tokens else None)
 
@@ -167,4 +168,4 @@ def test_a_budget_is_checked_before_the_call(chat_server, llm, budget, calls, na
 def test_the_time_budget_ends_a_stalled_call(chat_server, llm):
     chat_server.script = [STALL]
     with pytest.raises(OutOfBudgetError, match="time"):
-        Meter(llm, Budget(seconds=0.2)).complete(HELLO)
+        Meter(Budget(seconds=0.2)).complete(llm, HELLO)

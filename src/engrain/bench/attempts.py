@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from engrain.bench.folder import Attempt, BenchFolder, Conditions, Failure, Place
-from engrain.bench.llm_proxy import Broker
+from engrain.bench.llm_proxy import LLMProxy
 from engrain.flow import solve
 from engrain.judge import Challenge, Judge, Problem, Result, StreamTest, Test, language_named
 from engrain.llm import Relay
@@ -18,7 +18,7 @@ _LONGEST_TEXT = 2000
 
 
 @dataclass(frozen=True)
-class Task:
+class AttemptJob:
     place: Place
     challenge: Challenge
     code: str = ""
@@ -26,26 +26,26 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedAttempt:
     place: Place
     attempt: Attempt
     files: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Solver:
+class FlowSolver:
     """Runs the flow. It is handed a `Problem`, which holds no hidden test."""
 
-    broker: Broker
+    proxy: LLMProxy
     conditions: Conditions
     language: str
 
     def __call__(self, problem: Problem, place: Place, runs: Path, sandbox: Sandbox) -> Attempt:
-        line, name, samples = self.broker.open(place)
+        session, name, samples = self.proxy.open(place)
         try:
             solution = solve(
                 problem,
-                model=Relay(name, samples, partial(self.broker.complete, line)),
+                model=Relay(name, samples, False, partial(self.proxy.complete, session)),
                 strategy=place.strategy,
                 language=self.language,
                 max_calls=self.conditions.max_calls,
@@ -56,7 +56,7 @@ class Solver:
                 quiet=True,
             )
         finally:
-            seconds_saved, outage = self.broker.close(line)
+            seconds_saved, outage = self.proxy.close(session)
         if solution.stopped == "interrupted":
             raise KeyboardInterrupt
         return Attempt(
@@ -72,16 +72,16 @@ class Solver:
 
 
 @dataclass(frozen=True)
-class Worker:
+class AttemptWorker:
     """Does tasks. Without a solver it only judges."""
 
-    solver: Solver | None
+    solver: FlowSolver | None
     language: str
 
-    def here(self, task: Task, folder: BenchFolder, sandbox: Sandbox) -> Finished:
-        return Finished(task.place, self._attempt(task, folder.home(task.place), sandbox))
+    def here(self, task: AttemptJob, folder: BenchFolder, sandbox: Sandbox) -> FinishedAttempt:
+        return FinishedAttempt(task.place, self._attempt(task, folder.home(task.place), sandbox))
 
-    def elsewhere(self, task: Task, confined: bool) -> Finished:
+    def elsewhere(self, task: AttemptJob, confined: bool) -> FinishedAttempt:
         """On a machine that cannot see the output folder, and so sends its files back."""
         cache_folder().mkdir(parents=True, exist_ok=True)
         with (
@@ -91,9 +91,9 @@ class Worker:
             attempt = self._attempt(task, home := Path(scratch), sandbox)
             written = filter(Path.is_file, home.rglob("*"))
             files = {file.relative_to(home).as_posix(): file.read_bytes() for file in written}
-        return Finished(task.place, attempt, files)
+        return FinishedAttempt(task.place, attempt, files)
 
-    def _attempt(self, task: Task, home: Path, sandbox: Sandbox) -> Attempt:
+    def _attempt(self, task: AttemptJob, home: Path, sandbox: Sandbox) -> Attempt:
         problem = task.challenge.problem
         try:
             if self.solver:

@@ -4,30 +4,63 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 from engrain.bench import reference
-from engrain.bench.attempts import Solver, Worker
-from engrain.bench.datasets import Dataset, parse_slice
-from engrain.bench.folder import Conditions, Listing, Place, Plan, opened
-from engrain.bench.llm_proxy import brokered
-from engrain.bench.preflight import Choice, survey
+from engrain.bench.attempts import AttemptWorker, FlowSolver
+from engrain.bench.datasets import ProblemSet, parse_slice
+from engrain.bench.folder import Conditions, Listing, Place, StrategyPlan, opened
+from engrain.bench.llm_proxy import LLMProxy
+from engrain.bench.preflight import Selection, preflight
 from engrain.bench.report.html import write_report
 from engrain.bench.report.summary import Summary
-from engrain.bench.runner import Campaign
+from engrain.bench.runner import Runner
 from engrain.flow import STRATEGIES
 from engrain.judge import language_named
-from engrain.llm import LLM, Budget, connect
+from engrain.llm import DEFAULT_MAX_CALLS, LLM, Budget, LLMSettings, Meter
 from engrain.sandbox import Sandbox
 from engrain.support.cluster import kept_here
-from engrain.support.errors import UserError, suggest
+from engrain.support.errors import UserError, option, suggest
+from engrain.support.output.notices import collecting
 from engrain.support.output.progress import aside
 from engrain.support.parallel import parallel_map
 
 MAX_ATTEMPTS = 1000
 MAX_WORKERS = 1024
+
+
+@dataclass(frozen=True)
+class BenchSettings:
+    """Which attempts to make, and how many at a time."""
+
+    strategies: Sequence[str]
+    k: int | None
+    workers: int
+    retries: int
+
+    def __post_init__(self) -> None:
+        for strategy in self.strategies:
+            if strategy not in STRATEGIES:
+                raise UserError(
+                    f"There is no strategy {strategy!r}: {suggest(strategy, STRATEGIES)}"
+                )
+        if self.k is not None and not 1 <= self.k <= MAX_ATTEMPTS:
+            raise UserError(f"k is {self.k}: choose from 1 to {MAX_ATTEMPTS} attempts.")
+        if not 1 <= self.workers <= MAX_WORKERS:
+            raise UserError(
+                f"There would be {self.workers} workers: choose from 1 to {MAX_WORKERS}."
+            )
+        if self.retries < 0:
+            raise UserError(f"There would be {self.retries} retries: choose 0 or more.")
+
+    def plan(self, listings: Sequence[Listing]) -> tuple[dict[str, StrategyPlan], dict[Place, str]]:
+        plan = StrategyPlan(problems=[listing.index for listing in listings], attempts=self.k or 1)
+        possible = [listing.index for listing in listings if not listing.refusal]
+        places = product(possible, range(1, plan.attempts + 1), self.strategies)
+        return dict.fromkeys(self.strategies, plan), {Place(s, i, n): "" for i, n, s in places}
 
 
 def benchmark(
@@ -44,7 +77,7 @@ def benchmark(
     model: LLM | str | None = None,
     base_url: str | None = None,
     language: str = "python",
-    max_calls: int | None = Budget.calls,
+    max_calls: int | None = DEFAULT_MAX_CALLS,
     max_tokens: int | None = None,
     max_seconds: float | None = None,
     workers: int = 4,
@@ -60,81 +93,52 @@ def benchmark(
     not done again. The budgets are those of one attempt. With `solutions`, a results file of
     AlphaCodium is judged, and no LLM is called.
     """
-    strategies = _listed(strategies) or ([] if solutions else ["auto"])
-    _check_options(strategies, solutions is not None, k, workers, retries)
+    if strategies and solutions is not None:
+        raise UserError(f"A results file is only judged: leave out {option('strategies')}.")
+    settings = BenchSettings(_listed(strategies) or ["auto"], k, workers, retries)
     Budget(max_calls, max_tokens, max_seconds)  # A bad one is refused here, not in every attempt.
-    written_in = language_named(language)
-    choice = Choice(parse_slice(slice), _listed(names), valid_only)
-    source = Dataset(os.fspath(dataset), split)
-    words_in_name = re.split(r"[\W_]", Path(source.name).name)
-    if split and not (source.split or solutions or split in words_in_name):
-        raise UserError(f"{source.name} has no splits: leave out --split.")
+    selection = Selection(parse_slice(slice), _listed(names), valid_only)
+    written_in, paid, solver = language_named(language), Meter(), None
 
-    with ExitStack() as stack:
+    with collecting() as notices, ExitStack() as stack:
+        source = ProblemSet(os.fspath(dataset), split)
+        words_in_name = re.split(r"[\W_]", Path(source.name).name)
+        if split and not (source.split or solutions or split in words_in_name):
+            raise UserError(f"{source.name} has no splits: leave out {option('split')}.")
         folder = stack.enter_context(opened(Path(out).expanduser()))
         folder.adopt_language(written_in.name)
         sandbox = stack.enter_context(Sandbox(confined=not unconfined))
-        listings = survey(source, choice, folder, sandbox, written_in)
-
+        listings = preflight(source, selection, folder, sandbox, written_in)
         if solutions is not None:
-            broker = solver = None
             plans, wanted = reference.plan(Path(solutions), source.split or split, listings, k)
         else:
-            if isinstance(model, str | None):
-                model = stack.enter_context(connect(model, base_url))
+            llm = stack.enter_context(LLMSettings(model, base_url, calls_per_minute).open(paid))
             conditions = Conditions(
-                model=model.name,
-                max_calls=max_calls,
-                max_tokens=max_tokens,
-                max_seconds=max_seconds,
+                model=llm.name, max_calls=max_calls, max_tokens=max_tokens, max_seconds=max_seconds
             )
             folder.adopt(conditions)
-            real_time = max_seconds is not None
-            broker = stack.enter_context(brokered(model, folder, calls_per_minute, real_time))
-            reachable = stack.enter_context(kept_here(broker, ray))
-            solver = Solver(reachable, conditions, written_in.name)
-            plans, wanted = _plan(strategies, listings, k or 1)
+            proxy = LLMProxy(llm, paid, folder, real_time=max_seconds is not None)
+            stack.callback(proxy.stop)
+            solver = FlowSolver(
+                stack.enter_context(kept_here(proxy, ray)), conditions, written_in.name
+            )
+            plans, wanted = settings.plan(listings)
         folder.begin(source.name, source.split, listings, plans)
 
-        worker = Worker(solver, written_in.name)
+        worker = AttemptWorker(solver, written_in.name)
         if ray:
             work = partial(worker.elsewhere, confined=not unconfined)
         else:
             work = partial(worker.here, folder=folder, sandbox=sandbox)
         spread = partial(parallel_map, work, workers=workers, threads=True, ray=ray, ordered=False)
-        campaign = Campaign(source, folder, {each.index: each for each in listings}, spread, quiet)
+        runner = Runner(source, folder, {each.index: each for each in listings}, spread, quiet)
         try:
-            campaign.run(wanted, retries)
+            runner.run(wanted, retries)
         except KeyboardInterrupt:
-            write_report(folder, plans, broker.paid_calls if broker else 0)
             aside(f"Stopped. The same command carries on from what {folder.path} holds.")
+            write_report(folder, plans, paid.replies)
             raise
-        return write_report(folder, plans, broker.paid_calls if broker else 0)
-
-
-def _plan(
-    strategies: Sequence[str], listings: Sequence[Listing], k: int
-) -> tuple[dict[str, Plan], dict[Place, str]]:
-    plan = Plan(problems=[listing.index for listing in listings], attempts=k)
-    possible = [listing.index for listing in listings if not listing.refusal]
-    places = product(possible, range(1, k + 1), strategies)
-    return dict.fromkeys(strategies, plan), {Place(s, index, n): "" for index, n, s in places}
-
-
-def _check_options(
-    strategies: Sequence[str], judges_a_file: bool, k: int | None, workers: int, retries: int
-) -> None:
-    if strategies and judges_a_file:
-        raise UserError("A results file is only judged: run --strategy in a command of its own.")
-    for strategy in strategies:
-        if strategy not in STRATEGIES:
-            raise UserError(f"There is no strategy {strategy!r}: {suggest(strategy, STRATEGIES)}")
-    if k is not None and not 1 <= k <= MAX_ATTEMPTS:
-        raise UserError(f"k is {k}: choose from 1 to {MAX_ATTEMPTS} attempts.")
-    if not 1 <= workers <= MAX_WORKERS:
-        raise UserError(f"There would be {workers} workers: choose from 1 to {MAX_WORKERS}.")
-    if retries < 0:
-        raise UserError(f"There would be {retries} retries: choose 0 or more.")
+        return replace(write_report(folder, plans, paid.replies), notices=tuple(notices))
 
 
 def _listed(names: Sequence[str] | str) -> list[str]:

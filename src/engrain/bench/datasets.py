@@ -31,7 +31,7 @@ _DEFINING_KEYS = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class DatasetEntry:
     """What a data set holds at one place."""
 
     index: int
@@ -44,14 +44,14 @@ class Entry:
     """AlphaCodium's copy marks problems whose tests reject most accepted solutions."""
 
 
-class Dataset:
+class ProblemSet:
     """One split. Only the problem being read is held in memory."""
 
     def __init__(self, name: str, split: str | None = None) -> None:
         self.name = name
         self.paths, self.split = locate(name, split)
 
-    def entries(self, wanted: Callable[[int], bool], stop: int) -> Iterator[Entry]:
+    def entries(self, wanted: Callable[[int], bool], stop: int) -> Iterator[DatasetEntry]:
         """Those at the `wanted` places, all of which lie before `stop`."""
         for index, read in enumerate(self._readers()):
             if wanted(index):
@@ -69,7 +69,7 @@ class Dataset:
     def length(self) -> int:
         return sum(1 for _ in self._readers())
 
-    def _readers(self) -> Iterator[Callable[[int], Entry]]:
+    def _readers(self) -> Iterator[Callable[[int], DatasetEntry]]:
         for path in self.paths:
             if holds_records(path):
                 yield from (partial(_record_entry, load, path) for load in scan_records(path))
@@ -93,7 +93,7 @@ def matching(name: str, patterns: Sequence[str]) -> set[str]:
     return {p for p in patterns if p in forms or any(fnmatchcase(form, p) for form in forms)}
 
 
-def _record_entry(load: Callable[[], Record], path: Path, index: int) -> Entry:
+def _record_entry(load: Callable[[], Record], path: Path, index: int) -> DatasetEntry:
     name, digest = f"#{index}", ""
     try:
         record = load()
@@ -102,18 +102,18 @@ def _record_entry(load: Callable[[], Record], path: Path, index: int) -> Entry:
         digest = _digest([record.get(key) or None for key in _DEFINING_KEYS])
         challenge = record_challenge(record | {"name": name}, path)
     except UserError as error:
-        return Entry(index, name, digest, None, str(error))
-    return Entry(index, name, digest, challenge, "", record.get("is_valid_problem") is False)
+        return DatasetEntry(index, name, digest, None, str(error))
+    return DatasetEntry(index, name, digest, challenge, "", record.get("is_valid_problem") is False)
 
 
-def _problem_entry(path: Path, index: int) -> Entry:
+def _problem_entry(path: Path, index: int) -> DatasetEntry:
     try:
         challenge = read_challenge(path)
     except UserError as error:
-        return Entry(index, path.stem, "", None, str(error))
+        return DatasetEntry(index, path.stem, "", None, str(error))
     problem = challenge.problem
     tests = [(t.input, t.output) if isinstance(t, StreamTest) else t.code for t in challenge.tests]
-    return Entry(index, problem.name, _digest([problem.statement.split(), tests]), challenge)
+    return DatasetEntry(index, problem.name, _digest([problem.statement.split(), tests]), challenge)
 
 
 def _digest(value: object) -> str:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 from engrain.support.files import write_atomically
 
 FORMAT_VERSION = 1
@@ -35,7 +35,7 @@ class Conditions(BaseModel):
     max_seconds: float | None
 
 
-class Plan(BaseModel):
+class StrategyPlan(BaseModel):
     """What a strategy's latest command asked for. Its figures cover just that."""
 
     problems: list[int]
@@ -50,7 +50,7 @@ class Manifest(BaseModel):
     split: str | None = None
     language: str = ""
     conditions: Conditions | None = None
-    plans: dict[str, Plan] = {}
+    plans: dict[str, StrategyPlan] = {}
 
 
 class Listing(BaseModel):
@@ -110,7 +110,7 @@ class BenchFolder:
         earlier = self.manifest.language
         if earlier and earlier != language and self.attempted_problems():
             raise UserError(
-                f"{self.path} has results in {earlier}, not {language}: use another --out."
+                f"{self.path} has results in {earlier}, not {language}: use another {option('out')}."
             )
         self.manifest.language = language
 
@@ -123,13 +123,19 @@ class BenchFolder:
                 for (name, was), (_, now) in zip(earlier, conditions, strict=True)
                 if was != now
             )
-            raise UserError(f"{self.path} has results for {', '.join(changes)}: use another --out.")
+            raise UserError(
+                f"{self.path} has results for {', '.join(changes)}: use another {option('out')}."
+            )
         if earlier != conditions:
             self.manifest.plans = {n: p for n, p in self.manifest.plans.items() if p.imported}
         self.manifest.conditions = conditions
 
     def begin(
-        self, dataset: str, split: str | None, listings: Iterable[Listing], plans: dict[str, Plan]
+        self,
+        dataset: str,
+        split: str | None,
+        listings: Iterable[Listing],
+        plans: dict[str, StrategyPlan],
     ) -> None:
         """Record what a command is about to do. Its strategies come before the earlier ones."""
         manifest = self.manifest
@@ -195,13 +201,15 @@ def opened(path: Path) -> Iterator[BenchFolder]:
     if not (path / "bench.json").exists():
         for name in ("report.html", "summary.json"):
             if (path / name).exists():
-                raise UserError(f"{path / name} would be overwritten: use another --out.")
+                raise UserError(f"{path / name} would be overwritten: use another {option('out')}.")
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / ".lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise UserError(f"Another run is writing to {path}: wait, or use another --out.") from None
+        raise UserError(
+            f"Another run is writing to {path}: wait, or use another {option('out')}."
+        ) from None
     try:
         yield BenchFolder(path)
     finally:

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engrain.bench.attempts import question_and_answer
-from engrain.bench.datasets import Dataset, Entry, matching
+from engrain.bench.datasets import DatasetEntry, ProblemSet, matching
 from engrain.bench.folder import BenchFolder, Listing
 from engrain.judge import Function, Judge, Language
 from engrain.sandbox import Sandbox, SandboxError
-from engrain.support.errors import UserError, suggest
+from engrain.support.errors import UserError, option, suggest
 from engrain.support.output.progress import progress
 
 _MARKED_INVALID = "The data set marks this problem's tests as invalid."
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     """The problems that lie in `part` and, if there are `names`, match one of them."""
 
     part: slice
@@ -23,8 +23,12 @@ class Choice:
     valid_only: bool
 
 
-def survey(
-    dataset: Dataset, choice: Choice, folder: BenchFolder, sandbox: Sandbox, language: Language
+def preflight(
+    dataset: ProblemSet,
+    choice: Selection,
+    folder: BenchFolder,
+    sandbox: Sandbox,
+    language: Language,
 ) -> list[Listing]:
     """The chosen problems. Those that the folder has results for must not have changed."""
     positions, attempted = dataset.positions(choice.part), folder.attempted_problems()
@@ -43,7 +47,9 @@ def survey(
             if (patterns or not choice.names) and not (choice.valid_only and entry.marked_invalid):
                 chosen.append(_listing(entry, sandbox, language))
     if attempted:
-        raise UserError(f"{folder.path} has results for a larger data set: use another --out.")
+        raise UserError(
+            f"{folder.path} has results for a larger data set: use another {option('out')}."
+        )
     if unmatched and seen:
         name = min(unmatched)
         raise UserError(f"No chosen problem of {dataset.name} is {name!r}: {suggest(name, seen)}")
@@ -54,17 +60,17 @@ def survey(
     return chosen
 
 
-def _check_unchanged(entry: Entry, dataset: Dataset, folder: BenchFolder) -> None:
+def _check_unchanged(entry: DatasetEntry, dataset: ProblemSet, folder: BenchFolder) -> None:
     earlier = folder.listing(entry.index)
     if earlier and earlier.digest != entry.digest:
         what = "has changed" if earlier.name == entry.name else f"is {entry.name} there"
         raise UserError(
             f"{folder.path} has results for another data set than {dataset.name} "
-            f"(its problem {earlier.name} {what}): use another --out."
+            f"(its problem {earlier.name} {what}): use another {option('out')}."
         )
 
 
-def _listing(entry: Entry, sandbox: Sandbox, language: Language) -> Listing:
+def _listing(entry: DatasetEntry, sandbox: Sandbox, language: Language) -> Listing:
     listing = Listing(index=entry.index, name=entry.name, digest=entry.digest, refusal=entry.fault)
     if not entry.challenge:
         return listing

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from engrain.bench.folder import Listing, Place, Plan
+from engrain.bench.folder import Listing, Place, StrategyPlan
 from engrain.judge import read_text
-from engrain.support.errors import UserError, suggest
+from engrain.support.errors import UserError, first_fault, option, suggest
 
 Programs = dict[int, dict[int, str]]
 """By the problem's place in its split, and then by the attempt's number."""
@@ -26,7 +26,7 @@ _Split = TypeAdapter(dict[Annotated[int, Field(ge=0)], dict[_IterationName, _Ite
 
 def plan(
     path: Path, split: str | None, listings: Sequence[Listing], k: int | None
-) -> tuple[dict[str, Plan], dict[Place, str]]:
+) -> tuple[dict[str, StrategyPlan], dict[Place, str]]:
     """The file as a strategy, and its programs for the chosen problems. It may lack some."""
     programs = read_programs(path, split)
     name = "file-" + re.sub(r"[^\w-]+", "-", path.name.partition(".json")[0])[:60]
@@ -38,11 +38,11 @@ def plan(
     }
     if not places:
         raise UserError(
-            f"{path} has no program for the chosen problems: check --split and --slice."
+            f"{path} has no program for the chosen problems: check {option('split')} and {option('slice')}."
         )
     attempts = k or max(place.number for place in places)
     problems = [listing.index for listing in listings]
-    return {name: Plan(problems=problems, attempts=attempts, imported=True)}, places
+    return {name: StrategyPlan(problems=problems, attempts=attempts, imported=True)}, places
 
 
 def read_programs(path: Path, split: str | None) -> Programs:
@@ -50,15 +50,15 @@ def read_programs(path: Path, split: str | None) -> Programs:
     splits = _read_object(path)
     name = split.rpartition("/")[2] if split else next(iter(splits))
     if not split and len(splits) > 1:
-        raise UserError(f"{path} has several splits: add --split, and {suggest('', splits)}")
+        raise UserError(
+            f"{path} has several splits: add {option('split')}, and {suggest('', splits)}"
+        )
     if name not in splits:
         raise UserError(f"{path} has no results for the split {name!r}: {suggest(name, splits)}")
     try:
         problems = _Split.validate_python(splits[name])
     except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, (name, *fault["loc"])))
-        raise UserError(f"Correct {where} in {path}: {fault['msg']}.") from None
+        raise UserError(f"Correct {path}: {first_fault(error, name)}.") from None
     return {
         index: {
             int(key.removeprefix("iteration_")) + 1: (iteration and iteration.solution) or ""

@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
 
-from engrain.bench.attempts import Finished, Task
-from engrain.bench.datasets import Dataset
+from engrain.bench.attempts import AttemptJob, FinishedAttempt
+from engrain.bench.datasets import ProblemSet
 from engrain.bench.folder import BenchFolder, Listing, Place
 from engrain.support.errors import UserError
 from engrain.support.output.progress import aside
@@ -18,13 +18,13 @@ _PROBLEMS_THAT_END_A_ROUND = 8
 
 
 @dataclass(frozen=True)
-class Campaign:
+class Runner:
     """`spread` does tasks, and gives each result as it is ready."""
 
-    source: Dataset
+    source: ProblemSet
     folder: BenchFolder
     listings: dict[int, Listing]
-    spread: Callable[[Iterator[Task]], Generator[Finished, None, None]]
+    spread: Callable[[Iterator[AttemptJob]], Generator[FinishedAttempt, None, None]]
     quiet: bool
 
     def run(self, wanted: dict[Place, str], retries: int) -> None:
@@ -44,11 +44,11 @@ class Campaign:
             self._tell(f"After an outage, {len(due)} remain: trying again in {pause} s.")
             time.sleep(pause)
 
-    def _round(self, due: dict[Place, str]) -> Iterator[Finished]:
+    def _round(self, due: dict[Place, str]) -> Iterator[FinishedAttempt]:
         """Takes what is settled out of `due`. An LLM that is down is not asked for every attempt."""
         troubled: set[int] = set()  # The problems that met an outage since the last good attempt.
 
-        def tasks() -> Iterator[Task]:
+        def tasks() -> Iterator[AttemptJob]:
             for task in self._tasks(dict(due)):
                 if len(troubled) >= _PROBLEMS_THAT_END_A_ROUND:
                     return
@@ -65,7 +65,7 @@ class Campaign:
                     del due[done.place]
                 yield done
 
-    def _tasks(self, due: dict[Place, str]) -> Iterator[Task]:
+    def _tasks(self, due: dict[Place, str]) -> Iterator[AttemptJob]:
         """Problem by problem, so that a run cut short still compares like with like."""
         places: dict[int, list[Place]] = {}
         for place in due:
@@ -73,7 +73,9 @@ class Campaign:
         for entry in self.source.entries(places.__contains__, max(places) + 1):
             if not entry.challenge or entry.digest != self.listings[entry.index].digest:
                 raise UserError(f"{self.source.name} changed during the run: put it back.")
-            yield from (Task(place, entry.challenge, due[place]) for place in places[entry.index])
+            yield from (
+                AttemptJob(place, entry.challenge, due[place]) for place in places[entry.index]
+            )
 
     def _forget_withdrawn(self, wanted: dict[Place, str]) -> None:
         """A results file may have been replaced by one that lacks some of its programs."""
@@ -90,7 +92,7 @@ class Campaign:
             return False
         return attempt.code == code or not self.folder.manifest.plans[place.strategy].imported
 
-    def _describe(self, done: Finished) -> str:
+    def _describe(self, done: FinishedAttempt) -> str:
         place, attempt = done.place, done.attempt
         title = f"{self.listings[place.problem].name}, {place.strategy} #{place.number}"
         if attempt.outcome != "judged":

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from engrain.judge import holds_records, read_text
-from engrain.support.errors import UserError, suggest
+from engrain.support.errors import UserError, option, suggest
 from engrain.support.files import cache_folder, sha256_of
 from engrain.support.hub import dataset_files, fetch
 
@@ -104,7 +104,9 @@ def _choose(splits: dict[str, list[str]], wanted: str | None, dataset: str) -> s
     if not fitting:
         raise UserError(f"{dataset} has no split {wanted!r}: {suggest(wanted or '', splits)}")
     if len(fitting) > 1:
-        raise UserError(f"{dataset} has several splits: add --split, and {suggest('', fitting)}")
+        raise UserError(
+            f"{dataset} has several splits: add {option('split')}, and {suggest('', fitting)}"
+        )
     files = splits[fitting[0]]
     shard = _SHARD.match(PurePosixPath(files[0]).name)
     if shard and len(files) != int(shard["shards"]):

@@ -4,7 +4,7 @@ from engrain.flow.checks import Check, Draft, Outcome
 from engrain.flow.log.folder import RunFolder
 from engrain.flow.log.html import changes
 from engrain.flow.prompting import Prompts, fenced
-from engrain.flow.repair import Fault, repair
+from engrain.flow.repair import Fault, first_passing, repair, temperature
 from engrain.flow.solution import Solution
 from engrain.flow.solve import solve
 from engrain.flow.strategies import STRATEGIES
@@ -20,6 +20,8 @@ __all__ = [
     "Solution",
     "changes",
     "fenced",
+    "first_passing",
     "repair",
     "solve",
+    "temperature",
 ]

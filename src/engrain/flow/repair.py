@@ -1,7 +1,7 @@
 """The one repair loop: run, fix, and keep a fix only if it breaks nothing that worked."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from engrain.flow.checks import Check, Draft
@@ -22,6 +22,21 @@ class Fault:
     """The name of the check that failed."""
 
 
+def first_passing(tries: Iterable[Draft | None], checks: Sequence[Check]) -> Iterator[Draft]:
+    """Yield each draft that comes closer than those before it, until one passes."""
+    best = None
+    for draft in filter(None, tries):
+        if best is None or draft.merit(checks) > best.merit(checks):
+            yield (best := draft)
+        if not best.failing(checks):
+            return
+
+
+def temperature(earlier_tries: int) -> float:
+    """A second try at the same prompt should give something new."""
+    return (0.2, 0.6, 0.8)[min(earlier_tries, 2)]
+
+
 def repair(
     draft: Draft,
     checks: Sequence[Check],
@@ -29,7 +44,7 @@ def repair(
     most_fixes: int,
     trusted: Sequence[Check] | None = None,
     patience: int | None = None,
-) -> Generator[Draft, None, Draft]:
+) -> Iterator[Draft]:
     """Work through the `checks` that `draft` fails, yielding each better draft.
 
     Every check that has passed is an anchor, and a fix that breaks one is dropped. Naming `trusted`
@@ -64,4 +79,3 @@ def repair(
                 fruitless = 0
             draft = fixed
             yield draft
-    return draft

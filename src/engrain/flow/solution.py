@@ -1,10 +1,11 @@
-"""What a run gives back."""
+"""What a run gives back: a program, and how well it is borne out."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from engrain.flow.evidence import CounterExample, Evidence
+from engrain.judge import Judge, StreamTest, Test
+from engrain.support.output.terminal import excerpts
 
 Status = Literal["solved", "unchecked", "doubtful", "unsolved", "outage"]
 Stop = Literal["finished", "budget", "interrupted", "outage"]
@@ -16,6 +17,83 @@ _HEADLINES = {
     "unsolved": "Not solved",
     "outage": "Stopped by an outage",
 }
+
+
+Level = Literal["none", "examples", "agreement", "brute force"]
+Source = Literal["example", "brute force", "other programs", "largest input"]
+
+SOURCES = {
+    "example": "an example",
+    "brute force": "a test whose answer comes from a brute force",
+    "other programs": "a test on which two other programs agree",
+    "largest input": "on an input of the largest size",
+}
+_VARIED = "That input is an example with its values changed: check it against the constraints."
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The strongest thing that speaks for a program, and whatever speaks against it."""
+
+    level: Level = "none"
+    inputs: int = 0
+    """How many further inputs it was compared on."""
+    agreeing: int = 0
+    """Different programs that gave the same answers."""
+    dissenting: int = 0
+    """Programs that gave another answer, and that no test shows to be wrong."""
+    largest_seconds: float | None = None
+    """Its time on an input of the largest size."""
+    doubt: str = ""
+    """A gathered test that it fails, in a sentence."""
+
+    def __str__(self) -> str:
+        inputs = _counted(self.inputs, "more input")
+        support = {
+            "none": "",
+            "examples": "Evidence: the examples alone.",
+            "agreement": f"Evidence: it agrees with {_counted(self.agreeing, 'other program')} "
+            f"on {inputs}.",
+            "brute force": f"Evidence: it agrees with a brute force on {inputs}.",
+        }
+        rivals = _counted(self.dissenting, "other program")
+        dissent = f"It differs somewhere from {rivals} that passed the examples."
+        parts = [support[self.level], dissent if self.dissenting else "", self._speed(), self.doubt]
+        return " ".join(filter(None, parts))
+
+    def _speed(self) -> str:
+        if (seconds := self.largest_seconds) is None:
+            return "It was not timed on a large input." if self.inputs and not self.doubt else ""
+        took = "under 0.01" if seconds < 0.01 else f"{seconds:.2f}"
+        return f"It took {took} s on an input of the largest size."
+
+
+@dataclass(frozen=True)
+class CounterExample:
+    """The smallest input found on which a program goes wrong."""
+
+    input: str
+    expected: str
+    """Empty where the fault is one of time or memory."""
+    output: str
+    detail: str
+    source: Source
+    """Who says that it is wrong."""
+    varied: bool = False
+    """Whether the input was made from an example, with no regard to the constraints."""
+
+    @classmethod
+    def on(cls, test: Test, code: str, judge: Judge, source: Source) -> Self:
+        """How `code` fails `test`."""
+        result = judge.run(code, test)
+        if isinstance(test, StreamTest):
+            return cls(test.input, test.output, result.output, result.detail, source)
+        return cls(test.code, test.shows or "", result.output, result.detail, source)
+
+    def __str__(self) -> str:
+        parts = {"Input": self.input, "Expected": self.expected, "Got": self.output}
+        lines = [f"Your program fails {SOURCES[self.source]}: {self.detail}", excerpts(parts)]
+        return "\n".join([*lines, _VARIED] if self.varied else lines)
 
 
 @dataclass(frozen=True)
@@ -49,6 +127,7 @@ class Solution:
     tokens: int
     seconds: float
     run_folder: Path
+    notices: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"run_folder": str(self.run_folder)}
@@ -76,3 +155,7 @@ class Solution:
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         """How a notebook shows it."""
         printer.text(str(self))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

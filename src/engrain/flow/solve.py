@@ -2,23 +2,22 @@
 
 import os
 import re
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from engrain.flow.checks import Check, Draft, PassesTest
-from engrain.flow.context import Workbench
-from engrain.flow.evidence import Evidence
+from engrain.flow.best import Best
+from engrain.flow.checks import Check, Draft
+from engrain.flow.context import RunContext
 from engrain.flow.log.folder import RunFolder
 from engrain.flow.log.html import write_story
-from engrain.flow.solution import Solution, Status, Stop, Tally
-from engrain.flow.strategies import STRATEGIES
-from engrain.flow.stress.evidence import failed_example
+from engrain.flow.solution import Evidence, Solution, Status, Stop, Tally
+from engrain.flow.strategies import STRATEGIES, Steps, debug
 from engrain.judge import (
     PYTHON,
     Judge,
+    Language,
     Problem,
     language_named,
     read_challenge,
@@ -28,24 +27,36 @@ from engrain.judge import (
     with_checkers,
 )
 from engrain.llm import (
+    DEFAULT_MAX_CALLS,
     LLM,
     Budget,
+    LLMSettings,
     Meter,
     OutageError,
     OutOfBudgetError,
-    Relay,
-    Reply,
-    Request,
-    connect,
-    samples_a_call,
 )
 from engrain.sandbox import Sandbox
 from engrain.support.errors import UserError, suggest
+from engrain.support.output.notices import collecting
 from engrain.support.output.progress import aside
 
 File = os.PathLike[str] | str
 
 _OWN_CHECKER = "Answers were judged by a checker that the LLM wrote, which may be wrong."
+
+
+@dataclass(frozen=True)
+class SolveSettings:
+    strategy: str
+    language: Language
+    budget: Budget
+    runs: Path
+    quiet: bool
+
+    def __post_init__(self) -> None:
+        if self.strategy not in STRATEGIES:
+            hint = suggest(self.strategy, STRATEGIES)
+            raise UserError(f"There is no strategy {self.strategy!r}: {hint}")
 
 
 def solve(
@@ -59,7 +70,7 @@ def solve(
     start_from: File | None = None,
     checker: File | None = None,
     interactor: File | None = None,
-    max_calls: int | None = Budget.calls,
+    max_calls: int | None = DEFAULT_MAX_CALLS,
     max_tokens: int | None = None,
     max_seconds: float | None = None,
     runs: File = "runs",
@@ -74,58 +85,25 @@ def solve(
     When a budget runs out, the LLM is down or the user interrupts, the result holds the best
     program so far. A mistake in the input or the set-up raises `UserError`.
     """
-    if strategy not in STRATEGIES:
-        raise UserError(f"There is no strategy {strategy!r}: {suggest(strategy, STRATEGIES)}")
-    if start_from and strategy != "auto":
-        raise UserError(f"{strategy} cannot start from your program: use the strategy auto.")
-    budget = Budget(max_calls, max_tokens, max_seconds)
-    problem = with_checkers(_as_problem(problem, name), _path(checker), _path(interactor))
-    own, written_in = None, language_named(language) if language else None
-    if start := _path(start_from):
-        own, written_in = read_program(start, written_in)
-    written_in = written_in or PYTHON
-
-    def report(line: str) -> None:
-        if not quiet:
-            aside(f"{meter.seconds:4.0f} s  {line}")
-
-    with ExitStack() as stack:
-        sandbox = sandbox or stack.enter_context(Sandbox(confined=not unconfined))
-        Judge(problem, sandbox, written_in)  # What cannot be judged is refused before it costs.
-        llm = (
-            stack.enter_context(connect(model, base_url))
-            if isinstance(model, str | None)
-            else model
-        )
-        settings = {"model": llm.name, "strategy": strategy, "budget": asdict(budget)}
-        record = RunFolder(Path(runs), problem.name, settings, written_in.suffix)
-        meter = Meter(stack.enter_context(_for_one_run(llm)), budget)
-        bench = Workbench(problem, written_in, meter, sandbox, record, report)
-        record.note("problem.md", bench.statement + "\n")
-        if own is not None:
-            bench.start = bench.draft(problem.interface.complete(own))
-        best, stopped, reason = _follow(STRATEGIES[strategy](bench), bench, record)
-        solution = _solution(bench, best, stopped, reason, record.path)
-        _save_tests(bench, best, record.path / "tests")
-    record.conclude(solution.to_json())
-    write_story(record.path)
+    with collecting() as notices, ExitStack() as opened:
+        problem = with_checkers(_as_problem(problem, name), _path(checker), _path(interactor))
+        own, written_in = None, language_named(language) if language else None
+        if start := _path(start_from):
+            own, written_in = read_program(start, written_in)
+        budget = Budget(max_calls, max_tokens, max_seconds)
+        settings = SolveSettings(strategy, written_in or PYTHON, budget, Path(runs), quiet)
+        if start and strategy != "auto":
+            raise UserError(f"{strategy} cannot start from your program: use the strategy auto.")
+        sandbox = sandbox or opened.enter_context(Sandbox(confined=not unconfined))
+        Judge(problem, sandbox, settings.language)  # What cannot be judged is refused unpaid.
+        llm = opened.enter_context(LLMSettings(model, base_url).open())
+        run = _start(problem, llm, sandbox, settings)
+        with closing(run.meter):
+            solution = _run(run, strategy, own)
+    solution = replace(solution, notices=tuple(notices))
+    run.log.conclude(solution.to_json())
+    write_story(run.log.path)
     return solution
-
-
-@contextmanager
-def _for_one_run(llm: LLM) -> Iterator[LLM]:
-    """A stage that is still on its way when the run ends must not pay for another call."""
-    over = threading.Event()
-
-    def complete(request: Request) -> Reply:
-        if over.is_set():
-            raise OutageError("The run is over.")
-        return llm.complete(request)
-
-    try:
-        yield Relay(llm.name, samples_a_call(llm), complete)
-    finally:
-        over.set()
 
 
 def _path(given: File | None) -> Path | None:
@@ -150,72 +128,81 @@ def _is_statement(text: str) -> bool:
     return not like_a_path and not os.path.exists(text)
 
 
-def _follow(
-    drafts: Iterator[Draft], bench: Workbench, record: RunFolder
-) -> tuple[Draft | None, Stop, str]:
-    """Run a strategy to its end, or as far as it gets."""
-    best: Draft | None = None
-    stop: BaseException | None = None
-    try:
-        for draft in drafts:
-            if draft is not best:
-                best = draft
-                record.best(best.number, best.code)
-            if bench.meter.out_of_time:
-                raise OutOfBudgetError("time")
-    except (OutOfBudgetError, OutageError, KeyboardInterrupt) as error:
-        stop = error
-    stop = stop or bench.halt
-    if stop and not (best and not best.failing(bench.public_checks)):
-        written = filter(None, [best, *bench.drafts.values()])  # Paid for, and not yet weighed.
-        if best := max(written, key=lambda d: d.merit(bench.public_checks), default=None):
-            record.best(best.number, best.code)
-    match stop:
-        case OutOfBudgetError():
-            return best, "budget", f"The budget of {stop} ran out."
-        case OutageError():
-            return best, "outage", str(stop)
-        case KeyboardInterrupt():
-            return best, "interrupted", "You interrupted the run."
-    return best, "finished", ""
+def _start(problem: Problem, llm: LLM, sandbox: Sandbox, settings: SolveSettings) -> RunContext:
+    def report(line: str) -> None:
+        if not settings.quiet:
+            aside(f"{meter.seconds:4.0f} s  {line}")
+
+    meter, language = Meter(settings.budget), settings.language
+    header = {"model": llm.name, "strategy": settings.strategy, "budget": asdict(settings.budget)}
+    log = RunFolder(settings.runs, problem.name, header, language.suffix, report)
+    return RunContext.of(problem, language, llm, meter, sandbox, log)
 
 
-def _solution(
-    bench: Workbench, best: Draft | None, stopped: Stop, reason: str, folder: Path
-) -> Solution:
-    problem, meter, evidence = bench.problem, bench.meter, bench.findings.evidence
+def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
+    own = None if own_code is None else run.log.draft(run.problem.interface.complete(own_code))
+    best, stopped, reason = _follow(debug(run, own) if own else STRATEGIES[strategy](run), run)
+    run, draft, evidence = (
+        (best.run, best.draft, best.evidence) if best else (run, None, Evidence())
+    )
+    examples, generated = run.problem.public_tests, best.generated if best else ()
     status: Status = "outage" if stopped == "outage" else "unsolved"
-    unfinished = stopped == "outage" and (evidence.doubt or best is bench.start)
-    if best and not best.failing(bench.public_checks) and not unfinished:
-        status = "doubtful" if evidence.doubt else "solved" if problem.public_tests else "unchecked"
-    if status == "solved" and evidence == Evidence():
-        evidence = replace(evidence, level="examples")
+    if draft and not draft.failing(run.public_checks):
+        if examples and evidence.level == "none":
+            evidence = replace(evidence, level="examples")
+        if stopped != "outage" or not (evidence.doubt or draft is own):
+            status = "doubtful" if evidence.doubt else "solved" if examples else "unchecked"
+    # Of the LLM's guessed tests, only those that the program bears out are saved.
+    borne_out = [check.test for check in generated if draft and draft.outcome(check).passed]
+    if tests := [*examples, *(best.tests if best else ()), *borne_out]:
+        save_tests(run.problem, tests, run.log.path / "tests")
     return Solution(
         status=status,
-        code=best.code if best else "",
-        language=bench.language.name,
-        public=_tally(best, bench.public_checks if problem.public_tests else ()),
-        generated=_tally(best, bench.generated_checks),
+        code=draft.code if draft else "",
+        language=run.language.name,
+        public=_tally(draft, run.public_checks if examples else ()),
+        generated=_tally(draft, generated),
         evidence=evidence,
-        counter_example=bench.findings.counter_example or failed_example(bench),
+        counter_example=best.counter_example if best else None,
         stopped=stopped,
         reason=reason,
-        skipped=dict(bench.skipped),
-        caveats=(_OWN_CHECKER,) if bench.wrote_checker else problem.caveats,
-        calls=meter.calls,
-        tokens=meter.tokens,
-        seconds=round(meter.seconds, 3),
-        run_folder=folder,
+        skipped=dict(run.log.skipped),
+        caveats=(_OWN_CHECKER,) if run.wrote_checker else run.problem.caveats,
+        calls=run.meter.calls,
+        tokens=run.meter.tokens,
+        seconds=round(run.meter.seconds, 3),
+        run_folder=run.log.path,
     )
 
 
-def _save_tests(bench: Workbench, best: Draft | None, folder: Path) -> None:
-    """Of the LLM's guessed tests, only those that the program bears out."""
-    borne_out = best.passing(bench.generated_checks) if best else []
-    guessed = [check.test for check in borne_out if isinstance(check, PassesTest)]
-    if tests := [*bench.problem.public_tests, *bench.findings.tests, *guessed]:
-        save_tests(bench.problem, tests, folder)
+def _follow(steps: Steps, run: RunContext) -> tuple[Best | None, Stop, str]:
+    """Run a strategy to its end, or as far as it gets."""
+    best: Best | None = None
+    try:
+        for better in filter(None, steps):
+            if not best or better.draft is not best.draft:
+                run.log.best(better.draft)
+            best = better
+            if run.meter.out_of_time:
+                raise OutOfBudgetError("time")
+    except OutOfBudgetError as budget:
+        return _salvage(best, run), "budget", f"The budget of {budget} ran out."
+    except OutageError as outage:
+        return _salvage(best, run), "outage", str(outage)
+    except KeyboardInterrupt:
+        return _salvage(best, run), "interrupted", "You interrupted the run."
+    return best, "finished", ""
 
 
-def _tally(best: Draft | None, checks: Sequence[Check]) -> Tally:
-    return Tally(len(best.passing(checks)) if best else 0, len(checks))
+def _salvage(best: Best | None, run: RunContext) -> Best | None:
+    """A run that is cut short may hold programs that are paid for, and not yet weighed."""
+    public, written = (best.run if best else run).public_checks, list(run.log.drafts.values())
+    if not written or (best and not best.draft.failing(public)):
+        return best
+    best = best or Best(written[0], run)
+    run.log.best(closest := max([best.draft, *written], key=lambda draft: draft.merit(public)))
+    return replace(best, draft=closest)
+
+
+def _tally(draft: Draft | None, checks: Sequence[Check]) -> Tally:
+    return Tally(len(draft.passing(checks)) if draft else 0, len(checks))

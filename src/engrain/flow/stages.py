@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
 from engrain.flow.checks import Draft
-from engrain.flow.context import Ask, Workbench
-from engrain.flow.repair import Fault
+from engrain.flow.context import Calls, RunContext
+from engrain.flow.repair import Fault, temperature
 from engrain.judge import CodeTest, Function, StreamTest, Test
-from engrain.llm import Text
+from engrain.llm import Request, Text, samples_a_call
 from engrain.support.python import parse_python
 
 MOST_PLANS = 3
@@ -82,148 +83,157 @@ class Notes:
     explanations: Sequence[str] = ()
 
 
-def reflect(bench: Workbench) -> Reflection | None:
-    return bench.reason(Ask("reflect", "Reflecting on the problem"), Reflection)
+def reflect(run: RunContext) -> Reflection | None:
+    return run.reason(Request(stage="reflect", title="Reflecting on the problem"), Reflection)
 
 
-def explain_examples(bench: Workbench, notes: Notes) -> list[str]:
-    if not bench.problem.public_tests:
-        bench.skip("explain_examples", "the problem has no examples")
+def explain_examples(run: RunContext, notes: Notes) -> list[str]:
+    if not run.problem.public_tests:
+        run.log.skip("explain_examples", "the problem has no examples")
         return []
-    reply = bench.reason(
-        Ask("explain_examples", "Explaining the examples"), Explanations, notes=notes
+    reply = run.reason(
+        Request(stage="explain_examples", title="Explaining the examples"),
+        Explanations,
+        notes=notes,
     )
     return reply.explanations if reply else []
 
 
-def review_reflection(bench: Workbench, notes: Notes) -> Reflection | None:
+def review_reflection(run: RunContext, notes: Notes) -> Reflection | None:
     """An LLM asked whether its work is right says yes. Asked to redo it, it finds mistakes."""
     if not notes.reflection:
-        bench.skip("review_reflection", "there is no reflection")
+        run.log.skip("review_reflection", "there is no reflection")
         return None
-    reply = bench.reason(
-        Ask("review_reflection", "Reviewing the reflection"), Reflection, notes=notes
+    reply = run.reason(
+        Request(stage="review_reflection", title="Reviewing the reflection"),
+        Reflection,
+        notes=notes,
     )
     return reply or notes.reflection
 
 
-def propose(bench: Workbench, notes: Notes) -> list[Plan]:
-    reply = bench.reason(Ask("propose", "Proposing solutions"), Plans, notes=notes)
+def propose(run: RunContext, notes: Notes) -> list[Plan]:
+    reply = run.reason(Request(stage="propose", title="Proposing solutions"), Plans, notes=notes)
     return reply.solutions[:MOST_PLANS] if reply else []
 
 
-def rank(bench: Workbench, notes: Notes, plans: list[Plan]) -> list[Plan]:
+def rank(run: RunContext, notes: Notes, plans: list[Plan]) -> list[Plan]:
     """The plans, best first. None is thrown away, since the ranking may be wrong."""
     if len(plans) < 2:
-        bench.skip("rank", "there is nothing to compare")
+        run.log.skip("rank", "there is nothing to compare")
         return plans
-    reply = bench.reason(Ask("rank", "Ranking them"), Ranking, notes=notes, plans=plans)
+    reply = run.reason(
+        Request(stage="rank", title="Ranking them"), Ranking, notes=notes, plans=plans
+    )
     numbers = range(1, len(plans) + 1)
     order = dict.fromkeys([*(reply.order if reply else ()), *numbers])
     return [plans[number - 1] for number in order if number in numbers]
 
 
-def invent_tests(bench: Workbench, notes: Notes) -> list[GeneratedTest]:
-    reply = bench.reason(Ask("invent_tests", "Writing more tests"), GeneratedTests, notes=notes)
+def invent_tests(run: RunContext, notes: Notes) -> list[GeneratedTest]:
+    reply = run.reason(
+        Request(stage="invent_tests", title="Writing more tests"), GeneratedTests, notes=notes
+    )
     return reply.tests[:MOST_GENERATED_TESTS] if reply else []
 
 
-def review_tests(bench: Workbench, notes: Notes, tests: list[GeneratedTest]) -> list[Test]:
+def review_tests(run: RunContext, notes: Notes, tests: list[GeneratedTest]) -> list[Test]:
     if not tests:
-        bench.skip("review_tests", "there are no generated tests")
+        run.log.skip("review_tests", "there are no generated tests")
         return []
     title = "Reviewing the tests"
-    reply = bench.reason(Ask("review_tests", title), GeneratedTests, notes=notes, tests=tests)
-    return runnable(bench, reply.tests[:MOST_GENERATED_TESTS] if reply else tests)
+    reply = run.reason(
+        Request(stage="review_tests", title=title), GeneratedTests, notes=notes, tests=tests
+    )
+    return runnable(run, reply.tests[:MOST_GENERATED_TESTS] if reply else tests)
 
 
-def answer(bench: Workbench) -> list[Draft]:
-    """The LLM's likeliest program."""
-    return bench.code(Ask("sample", "Writing code", temperature=0), angle=0)
+def likeliest_program(run: RunContext) -> list[Draft]:
+    return run.code(Request(stage="sample", title="Writing code", temperature=0), angle=0)
 
 
-def sample(bench: Workbench, count: int, earlier: int) -> list[Draft]:
+def sample(run: RunContext, count: int, earlier: int) -> Calls[Draft]:
     """Varied programs from the bare statement, after `earlier` others."""
-    warmth = _BOLD if earlier else _VARIED
-    return _several(bench, Ask("sample", f"Writing {count} programs", warmth, earlier, count))
+    title, warmth = f"Writing {count} programs", _BOLD if earlier else _VARIED
+    return _several(run, Request(stage="sample", title=title, temperature=warmth), count, earlier)
 
 
-def write_brute_forces(bench: Workbench) -> list[Draft]:
+def write_brute_forces(run: RunContext) -> Calls[Draft]:
     """Two, since an oracle that is wrong misleads, and two are seldom wrong alike."""
-    if not bench.problem.public_tests:
-        bench.skip("brute_force", "there are no examples to try it on")
-        return []
-    return _several(bench, Ask("brute_force", "Writing two brute forces", _VARIED, samples=2))
+    if not run.problem.public_tests:
+        run.log.skip("brute_force", "there are no examples to try it on")
+        return Calls()
+    request = Request(stage="brute_force", title="Writing two brute forces", temperature=_VARIED)
+    return _several(run, request, 2, 0)
 
 
-def write_generator(bench: Workbench) -> str | None:
-    examples = (bench.judge.given(test) for test in bench.problem.public_tests)
+def write_generator(run: RunContext) -> Calls[str]:
+    examples = (run.judge.given(test) for test in run.problem.public_tests)
     example = min(filter(None, examples), key=len, default=None)
-    ask = Ask("generator", "Writing an input generator")
-    return bench.tool(ask, "generate", _LINES_OF_A_GENERATOR, example=example)
+    request = Request(stage="generator", title="Writing an input generator")
+    return Calls(partial(run.tool, request, "generate", _LINES_OF_A_GENERATOR, example=example))
 
 
-def write_checker(bench: Workbench) -> str | None:
-    problem = bench.problem
+def write_checker(run: RunContext) -> Calls[str]:
+    problem = run.problem
     judged = problem.checker or problem.interactive or isinstance(problem.interface, Function)
     if judged or not problem.several_answers or not problem.public_tests:
-        return None
-    return bench.tool(Ask("checker", "Writing a checker, since answers may differ"), "check")
+        return Calls()
+    request = Request(stage="checker", title="Writing a checker, since answers may differ")
+    return Calls(partial(run.tool, request, "check"))
 
 
-def write(
-    bench: Workbench, notes: Notes | None = None, plan: Plan | None = None, attempt: int = 0
-) -> Draft | None:
+def write(run: RunContext, notes: Notes, plan: Plan | None, attempt: int) -> list[Draft]:
     title = f"Writing code for plan {attempt + 1}" if plan else "Writing code"
-    ask = Ask("write", title, _warmth(attempt))
-    return next(iter(bench.code(ask, notes=notes or Notes(), plan=plan)), None)
+    request = Request(stage="write", title=title, temperature=temperature(attempt))
+    return run.code(request, notes=notes, plan=plan)
 
 
-def fix(bench: Workbench, notes: Notes, fault: Fault) -> Draft | None:
-    ask = Ask("fix", _fix_title(fault), _warmth(fault.earlier_tries), fault.earlier_tries)
-    return next(iter(bench.code(ask, fault.draft, notes=notes, fault=fault)), None)
+def fix(run: RunContext, notes: Notes, fault: Fault) -> Draft | None:
+    request = _fix_request(fault, temperature(fault.earlier_tries))
+    fixed = run.code(request, fault.draft, notes=notes, fault=fault, minimal=run.minimal_fixes)
+    return next(iter(fixed), None)
 
 
-def fixes(bench: Workbench, notes: Notes, fault: Fault) -> list[Draft]:
+def fixes(run: RunContext, notes: Notes, fault: Fault) -> Calls[Draft]:
     """Several tries at one fix, side by side."""
-    earlier = fault.earlier_tries * _FIXES_AT_ONCE
-    ask = Ask("fix", _fix_title(fault), _VARIED, earlier, _FIXES_AT_ONCE)
-    return _several(bench, ask, parent=fault.draft, notes=notes, fault=fault)
+    request, earlier = _fix_request(fault, _VARIED), fault.earlier_tries * _FIXES_AT_ONCE
+    values = {"notes": notes, "fault": fault, "minimal": run.minimal_fixes}
+    return _several(run, request, _FIXES_AT_ONCE, earlier, fault.draft, **values)
 
 
-def _fix_title(fault: Fault) -> str:
-    return f"Fixing program {fault.draft.number}, which fails test {fault.check!r}"
+def _fix_request(fault: Fault, warmth: float) -> Request:
+    title = f"Fixing program {fault.draft.number}, which fails test {fault.check!r}"
+    return Request(stage="fix", title=title, temperature=warmth, sample=fault.earlier_tries)
 
 
-def runnable(bench: Workbench, tests: Sequence[GeneratedTest]) -> list[Test]:
-    return [test for each in tests if (test := _runnable(bench, each))]
+def runnable(run: RunContext, tests: Sequence[GeneratedTest]) -> list[Test]:
+    return [test for each in tests if (test := _runnable(run, each))]
 
 
 def _several(
-    bench: Workbench, ask: Ask, parent: Draft | None = None, **values: object
-) -> list[Draft]:
+    run: RunContext,
+    request: Request,
+    count: int,
+    earlier: int,
+    parent: Draft | None = None,
+    **values: object,
+) -> Calls[Draft]:
     """In one call where the LLM can, and else in calls side by side, each from its own angle."""
-    end, step = ask.sample + ask.samples, bench.meter.samples_a_call
-    asks = [
-        replace(ask, sample=i, samples=min(step, end - i)) for i in range(ask.sample, end, step)
-    ]
-    calls = [
-        bench.begin(bench.code, each, parent, angle=each.sample * (step == 1), **values)
-        for each in asks
-    ]
-    return [draft for call in calls for draft in call() or ()]
+    end, step = earlier + count, samples_a_call(run.llm)
+    parts = (
+        replace(request, sample=i, samples=min(step, end - i)) for i in range(earlier, end, step)
+    )
+    return Calls(
+        *(partial(run.code, p, parent, angle=p.sample * (step == 1), **values) for p in parts)
+    )
 
 
-def _warmth(attempt: int) -> float:
-    """A second try at the same prompt should give something new."""
-    return (0.2, 0.6, 0.8)[min(attempt, 2)]
-
-
-def _runnable(bench: Workbench, test: GeneratedTest) -> Test | None:
+def _runnable(run: RunContext, test: GeneratedTest) -> Test | None:
     given, expected = test.input.strip("\n"), test.output.strip("\n")
-    function = bench.problem.interface
+    function = run.problem.interface
     if not isinstance(function, Function):
-        laid_out = _opens_like(given, bench.problem.public_tests)
+        laid_out = _opens_like(given, run.problem.public_tests)
         return StreamTest(f"{given}\n", f"{expected}\n") if laid_out else None
     code = f"assert ({given.strip()}) == ({expected.strip()})"
     return CodeTest(code) if function.name in given and parse_python(code) else None

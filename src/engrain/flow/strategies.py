@@ -1,152 +1,161 @@
 """The flows. Each yields its best program so far, so that it can be stopped at any moment."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial, reduce
 
 from engrain.flow import stages
+from engrain.flow.best import Best
 from engrain.flow.checks import Draft
-from engrain.flow.context import Workbench
-from engrain.flow.repair import Fault, repair
+from engrain.flow.context import Calls, RunContext
+from engrain.flow.repair import Fault, first_passing, repair
 from engrain.flow.stages import Notes, Plan
-from engrain.flow.stress.candidates import Contest
-from engrain.flow.stress.validate import adopt_checker
+from engrain.flow.stress.candidates import Candidates, DebugCandidates
+from engrain.flow.stress.validate import with_sound_checker
+from engrain.llm import samples_a_call
+from engrain.support.parallel import in_background
 
 FIXES_ON_PUBLIC_TESTS = 6
 FIXES_ON_GENERATED_TESTS = 4
-
 FIRST_SAMPLES = 4
 MOST_FURTHER_WAVES = 3
 TOKENS_FOR_SAMPLES = 5_000  # Past this, another guess costs more than thinking does.
 PLANS_REPAIRED = 2
 
+Steps = Iterator[Best | None]
 
-def direct(bench: Workbench) -> Iterator[Draft]:
+
+def direct(run: RunContext) -> Steps:
     """One good prompt: the baseline."""
-    yield from stages.answer(bench)
+    for draft in stages.likeliest_program(run):
+        yield Best(draft, run)
 
 
-def paper(bench: Workbench) -> Iterator[Draft]:
+def paper(run: RunContext) -> Steps:
     """AlphaCodium (Ridnik, Kredo and Friedman, arXiv 2401.08500): think in words, then test."""
     # A stage that the LLM cannot produce gives nothing, and the later ones do without it.
-    notes = Notes(stages.reflect(bench))
-    notes = Notes(notes.reflection, stages.explain_examples(bench, notes))
-    notes = Notes(stages.review_reflection(bench, notes), notes.explanations)
-    plans = stages.rank(bench, notes, stages.propose(bench, notes))
-    tests = stages.review_tests(bench, notes, stages.invent_tests(bench, notes))
-    public, generated = bench.public_checks, bench.adopt_generated(tests)
+    notes = Notes(stages.reflect(run))
+    notes = Notes(notes.reflection, stages.explain_examples(run, notes))
+    notes = Notes(stages.review_reflection(run, notes), notes.explanations)
+    plans = stages.rank(run, notes, stages.propose(run, notes))
+    tests = stages.review_tests(run, notes, stages.invent_tests(run, notes))
+    public, generated = run.public_checks, run.generated_checks(tests)
 
-    draft = yield from first_draft(bench, notes, plans)
-    if draft is None:
-        return
-    fix = partial(stages.fix, bench, notes)
-    draft = yield from repair(draft, public, fix, FIXES_ON_PUBLIC_TESTS)
-    # These tests may be wrong, so the public ones stand behind them as anchors.
-    yield from repair(draft, generated, fix, FIXES_ON_GENERATED_TESTS, trusted=public)
-
-
-def first_draft(
-    bench: Workbench, notes: Notes, plans: Sequence[Plan]
-) -> Generator[Draft, None, Draft | None]:
-    """Code the plans in turn. Keep the first that passes the public tests, or else the closest."""
-    best, public = None, bench.public_checks
     briefs: list[tuple[Notes, Plan | None]] = [(notes, plan) for plan in plans] or [(notes, None)]
     briefs.append((Notes(), None))  # The notes may be what misleads: try the bare statement too.
-    for attempt, brief in enumerate(briefs):
-        draft = stages.write(bench, *brief, attempt)
-        if draft and (best is None or draft.merit(public) > best.merit(public)):
-            best = draft
-            yield best
-        if best and not best.failing(public):
-            break
-    return best
+    tries = (d for i, brief in enumerate(briefs) for d in stages.write(run, *brief, i))
+    fix, best = partial(stages.fix, run, notes), None
+    for best in first_passing(tries, public):
+        yield Best(best, run, generated)
+    # The generated tests may be wrong, so the public ones stand behind them as anchors.
+    for checks, fixes, trusted in (
+        (public, FIXES_ON_PUBLIC_TESTS, None),
+        (generated, FIXES_ON_GENERATED_TESTS, public),
+    ):
+        for fixed in repair(best, checks, fix, fixes, trusted) if best else ():
+            yield Best(best := fixed, run, generated)
 
 
-def auto(bench: Workbench) -> Iterator[Draft]:
+def auto(run: RunContext) -> Steps:
     """Spend by difficulty, and trust what programs do over what the LLM says they should."""
-    samples = bench.begin(stages.sample, bench, FIRST_SAMPLES, 0)
-    adopt_checker(bench, bench.begin(stages.write_checker, bench)())
-    contest = Contest(bench)
-    contest.enter(samples() or ())
-    yield from contest.lead()
-    yield from guess_again(bench, contest)
-    hard = not contest.survivors and not bench.start
-    if hard:
-        yield from think(bench, contest)
-    if contest.survivors or bench.start:
-        yield from cross_examine(bench, contest)
-    if not hard and (contest.split() or not contest.faultless()):
-        yield from think(bench, contest)
+    candidates = yield from guess(run, Candidates)
+    if hard := not candidates.survivors:
+        yield from think(candidates, mend_closest=True)
+    if candidates.survivors:
+        yield from cross_examine(candidates)
+    if not hard and (candidates.split() or not candidates.faultless()):
+        yield from think(candidates)
 
 
-def guess_again(bench: Workbench, contest: Contest) -> Iterator[Draft]:
-    """More samples, in growing waves, until programs agree or guessing stops being cheap."""
+def debug(run: RunContext, own: Draft) -> Steps:
+    """Find the smallest input that the user's program fails, and the least change that mends it."""
+    run = replace(run, minimal_fixes=True)
+    yield DebugCandidates(run, own).best()
+    candidates = yield from guess(run, partial(DebugCandidates, own=own))
+    yield from cross_examine(candidates)
+    if candidates.split() or not candidates.faultless():
+        yield from think(candidates)
+
+
+def guess(
+    run: RunContext, new_candidates: Callable[[RunContext], Candidates]
+) -> Generator[Best | None, None, Candidates]:
+    """Samples, in growing waves, until programs agree or guessing stops being cheap."""
+    samples, checker = stages.sample(run, FIRST_SAMPLES, 0), stages.write_checker(run)
+    with samples as drafts, checker as codes:
+        candidates = new_candidates(run := reduce(with_sound_checker, codes, run))
+        candidates.add(drafts)
+        yield candidates.best()
     asked = FIRST_SAMPLES
     for _ in range(MOST_FURTHER_WAVES):
-        affordable = TOKENS_FOR_SAMPLES * asked // max(bench.meter.tokens, 1) - asked
-        wave = min(affordable, 2 * asked, max(bench.meter.samples_a_call, FIRST_SAMPLES))
-        if wave < FIRST_SAMPLES or contest.settled():
-            return
-        contest.enter(stages.sample(bench, wave, asked))
-        yield from contest.lead()
+        affordable = TOKENS_FOR_SAMPLES * asked // max(run.meter.tokens, 1) - asked
+        wave = min(affordable, 2 * asked, max(samples_a_call(run.llm), FIRST_SAMPLES))
+        if wave < FIRST_SAMPLES or candidates.settled():
+            break
+        with stages.sample(run, wave, asked) as drafts:
+            candidates.add(drafts)
+            yield candidates.best()
         asked += wave
+    return candidates
 
 
-def think(bench: Workbench, contest: Contest) -> Iterator[Draft]:
+def think(candidates: Candidates, mend_closest: bool = False) -> Steps:
     """Reflect, code several plans, and repair the closest, changing plan when that stalls."""
-    reflection = bench.begin(stages.reflect, bench)
-    plans = bench.begin(stages.propose, bench, Notes())
-    if split := contest.split():  # Guessed tests may be wrong, so they only vote.
-        tests = bench.begin(stages.invent_tests, bench, Notes())()
-        bench.adopt_generated(stages.runnable(bench, tests or ()))
-    elif not contest.survivors and not bench.start:  # Meanwhile: a sample may have only slipped.
-        for closest in contest.lead():
-            yield from mend(bench, contest, closest, Notes(), patience=1)
-    notes = Notes(reflection())
-    briefs: Sequence[Plan | None] = plans() or [None]
-    if not split and contest.faultless():
+    run = candidates.run
+    reflection = in_background(partial(stages.reflect, run))
+    plans = in_background(partial(stages.propose, run, Notes()))
+    if split := candidates.split():  # Guessed tests may be wrong, so they only vote.
+        tests = stages.runnable(run, stages.invent_tests(run, Notes()))
+        candidates.add_guessed_tests(run.generated_checks(tests))
+    elif mend_closest and (closest := candidates.best()):  # Meanwhile: it may have only slipped.
+        yield from mend(candidates, closest.draft, Notes(), patience=1)
+    notes = Notes(reflection.result())
+    briefs: Sequence[Plan | None] = plans.result() or [None]
+    if not split and candidates.faultless():
         return
-    writing = [bench.begin(stages.write, bench, notes, plan, i) for i, plan in enumerate(briefs)]
-    drafts = [draft for written in writing if (draft := written())]
-    contest.enter(drafts)
-    yield from contest.lead()
-    for draft in contest.closest_first(drafts)[:PLANS_REPAIRED]:
-        if not contest.faultless():
-            yield from mend(bench, contest, draft, notes, patience=1)
+    with Calls(*(partial(stages.write, run, notes, p, i) for i, p in enumerate(briefs))) as drafts:
+        candidates.add(drafts)
+        yield candidates.best()
+    for draft in candidates.closest_first(drafts)[:PLANS_REPAIRED]:
+        if not candidates.faultless():
+            yield from mend(candidates, draft, notes, patience=1)
 
 
-def cross_examine(bench: Workbench, contest: Contest) -> Iterator[Draft]:
+def cross_examine(candidates: Candidates) -> Steps:
     """Stress the programs against a brute force, time the winner, and mend what that shows."""
-    if contest.ballot.possible:
-        generator = bench.begin(stages.write_generator, bench)
-        brute_forces = bench.begin(stages.write_brute_forces, bench)
-        contest.equip(generator(), brute_forces() or ())
-        yield from contest.lead()
-    if draft := contest.to_mend():
-        yield from mend(bench, contest, draft, Notes(), patience=2)
+    run = candidates.run
+    if candidates.matrix.possible:
+        generator, brute_forces = stages.write_generator(run), stages.write_brute_forces(run)
+        with generator as codes, brute_forces as drafts:
+            candidates.add_tools(codes, drafts)
+            yield candidates.best()
+    if draft := candidates.to_mend():
+        yield from mend(candidates, draft, Notes(), patience=2)
 
 
-def mend(
-    bench: Workbench, contest: Contest, draft: Draft, notes: Notes, patience: int
-) -> Iterator[Draft]:
+def mend(candidates: Candidates, draft: Draft, notes: Notes, patience: int) -> Steps:
     """Repair on the examples, and then on all that has been gathered."""
 
     def fix(fault: Fault) -> Draft | None:
-        tries = stages.fixes(bench, notes, fault)
+        last_calls.close()  # An outage among them is raised now that the other tries are used.
+        tries = last_calls.enter_context(stages.fixes(candidates.run, notes, fault))
         tries = [each for each in tries if not each.failing(fault.draft.passing(public))] or tries
         return max(tries, key=lambda each: each.merit(checks), default=None)
 
-    public = bench.public_checks
-    for gathered in (False, True):
-        checks = contest.checks_for(draft) if gathered else public
-        for fixed in repair(draft, checks, fix, FIXES_ON_PUBLIC_TESTS, patience=patience):
-            contest.enter_fix(fixed, draft)
-            draft = fixed
-            yield from contest.lead()
-        if draft.failing(checks):
-            return
+    public = candidates.run.public_checks
+    with ExitStack() as last_calls:
+        for gathered in (False, True):
+            checks = candidates.checks_for(draft) if gathered else public
+            for fixed in repair(draft, checks, fix, FIXES_ON_PUBLIC_TESTS, patience=patience):
+                candidates.add_fix(fixed, draft)
+                draft = fixed
+                yield candidates.best()
+            if draft.failing(checks):
+                return
 
 
-STRATEGIES: dict[str, Callable[[Workbench], Iterator[Draft]]] = {
+STRATEGIES: dict[str, Callable[[RunContext], Steps]] = {
     "auto": auto,
     "paper": paper,
     "direct": direct,

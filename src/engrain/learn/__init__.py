@@ -1,42 +1,42 @@
-"""Pay a slow teacher once, then decide for free. `distilling.py` tells the idea."""
+"""Pay a slow teacher once, then decide for free. `distil.py` tells the idea."""
 
 from engrain.learn.cases import NothingLearnedError
 from engrain.learn.distil import distil, program_features
-from engrain.learn.programs.run import Failure, ProgramInput, run_program
+from engrain.learn.programs.run import ProgramFailure, ProgramInput, run_program
 from engrain.learn.programs.synthesis import Brief, write_program
 from engrain.learn.report import Report
 from engrain.learn.simulator import (
     GENERATIONS,
+    Agent,
     Game,
     Games,
     Improvement,
+    MeanScore,
     Options,
-    Player,
     ProgramError,
     Scorers,
     Simulator,
-    Standing,
     improve,
 )
 from engrain.learn.teachers.llm import LLMTeacher
 
 __all__ = [
     "GENERATIONS",
+    "Agent",
     "Brief",
-    "Failure",
     "Game",
     "Games",
     "Improvement",
     "LLMTeacher",
+    "MeanScore",
     "NothingLearnedError",
     "Options",
-    "Player",
     "ProgramError",
+    "ProgramFailure",
     "ProgramInput",
     "Report",
     "Scorers",
     "Simulator",
-    "Standing",
     "distil",
     "improve",
     "program_features",

@@ -2,16 +2,15 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass
 
-from engrain.decision import Choice, Content, Noul, Question, Score, content_text
-from engrain.support.columns import as_text
+from engrain.decision import Choice, Content, Question, Score, content_text
+from engrain.support.columns import as_text, parse_bool
 from engrain.support.errors import UserError
 
-Odds = dict[str, float]
+Probabilities = dict[str, float]
 """Probabilities by option. An option that is left out has none."""
-
-_YES_AND_NO = (("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0"))
 
 
 class NothingLearnedError(UserError):
@@ -29,13 +28,19 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def likeliest(odds: Odds) -> str:
-    return max(odds, key=odds.__getitem__)
+def check_range(name: str, value: float | None, least: float, most: float = math.inf) -> None:
+    if value is not None and not least <= value <= most:
+        limits = f"from {least:,g} to {most:,g}" if most < math.inf else f"{least:,g} or more"
+        raise UserError(f"The {name} is {value}: make it {limits}.")
 
 
-def agrees(option: str, odds: Odds) -> bool:
-    """Whether `option` is the likeliest in `odds`, or one of several that tie."""
-    return odds.get(option, 0.0) == max(odds.values())
+def likeliest(probabilities: Probabilities) -> str:
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def agrees(option: str, probabilities: Probabilities) -> bool:
+    """Whether `option` is the likeliest in `probabilities`, or one of several that tie."""
+    return probabilities.get(option, 0.0) == max(probabilities.values())
 
 
 def meanings(question: Question) -> dict[str, str]:
@@ -54,19 +59,15 @@ def find_option(question: Question, said: object) -> str | None:
     if isinstance(question, Choice) and isinstance(said, str) and said in question.criteria:
         return said
     wanted = _loosely(said)
-    by_name = {option: [_loosely(option)] for option in question.options}
-    by_meaning = {option: [_loosely(meaning)] for option, meaning in meanings(question).items()}
-    by_synonym = {
-        option: list(words)
-        for option in question.options
-        for words in _YES_AND_NO
-        if isinstance(question, Noul | Choice) and _loosely(option) in words[:2]
-    }
+    by_name = {option: _loosely(option) for option in question.options}
+    by_meaning = {option: _loosely(meaning) for option, meaning in meanings(question).items()}
     ways = [by_meaning, by_name] if isinstance(question, Score) else [by_name, by_meaning]
-    for spellings in (*ways, by_synonym) if wanted else ():
-        if found := [option for option, words in spellings.items() if wanted in words]:
-            return found[0] if len(found) == 1 else None
-    return None
+    found = [[option for option, name in way.items() if name == wanted] for way in ways]
+    if not isinstance(question, Score) and (truth := parse_bool(wanted)) is not None:
+        spelt_out = ("true", "yes") if truth else ("false", "no")
+        found.append([option for option, name in by_name.items() if name in spelt_out])
+    options = next(filter(None, found), []) if wanted else []
+    return options[0] if len(options) == 1 else None
 
 
 def _loosely(said: object) -> str:

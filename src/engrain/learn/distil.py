@@ -1,11 +1,10 @@
-"""The whole lesson: gather the rows, hire a teacher, spend, measure, and refit on every answer."""
+"""Distillation: gather the rows, have a teacher label some, evaluate a student, and refit it."""
 
-import math
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,29 +21,49 @@ from engrain.classifier import (
     task_folder,
 )
 from engrain.decision import Choice, Policy, Question, QuestionFile, read_question
-from engrain.learn.active.label_store import Ledger
-from engrain.learn.active.labeller import Asker
-from engrain.learn.active.sampler import SMALLEST_BUDGET, Spender
-from engrain.learn.cases import likeliest
-from engrain.learn.evaluation import examine
+from engrain.learn.active.label_store import LabelStore
+from engrain.learn.active.labeller import Labeller
+from engrain.learn.active.sampler import SMALLEST_BUDGET, ActiveSampler
+from engrain.learn.cases import check_range, likeliest
+from engrain.learn.evaluation import evaluate_student
 from engrain.learn.pool import Pool, Row, gather
 from engrain.learn.promotion import consequences, may_replace, readable_tasks
 from engrain.learn.report import Report
-from engrain.learn.student import School
+from engrain.learn.student import StudentTrainer
 from engrain.learn.teachers.base import Teacher
 from engrain.learn.teachers.llm import ROWS_A_CALL
-from engrain.learn.teachers.program import ProgramTeacher, Reader
-from engrain.learn.teachers.resolve import Hiring
-from engrain.llm import LLM
+from engrain.learn.teachers.program import FeatureReader, ProgramTeacher
+from engrain.learn.teachers.resolve import TeacherSettings, resolve_teacher
+from engrain.llm import LLM, LLMSettings
 from engrain.support.errors import UserError, suggest
 from engrain.support.files import write_atomically
+from engrain.support.output.notices import collecting
 from engrain.support.output.progress import aside
 
 PathLike = str | os.PathLike[str]
 GivenQuestion = Question | Mapping[str, Any] | PathLike
 
 MOST_WORKERS = 64
-MOST_ROWS_A_CALL = 100
+
+
+@dataclass(frozen=True)
+class DistilSettings:
+    """How much to ask, and what becomes of the student."""
+
+    task: str
+    models: str | Path | None
+    budget: int | None
+    workers: int
+    at_random: bool
+    goal: float
+    price: float | None
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        check_range("budget", self.budget, SMALLEST_BUDGET)
+        check_range("goal", self.goal, 0, 1)
+        check_range("price", self.price, 0, 1e9)
+        check_range("number of workers", self.workers, 1, MOST_WORKERS)
 
 
 def distil(
@@ -78,75 +97,74 @@ def distil(
     System One URL, a program's file, or a policy with a `name`. `settings` are those of `train`.
     A student that is not good enough leaves a better model in its place, unless `overwrite` is set.
     """
-    started = time.perf_counter()
-    _check_range("budget", budget, SMALLEST_BUDGET)
-    _check_range("goal", goal, 0, 1)
-    _check_range("price", price, 0, 1e9)
-    _check_range("number of workers", workers, 1, MOST_WORKERS)
-    _check_range("number of rows a call", rows_a_call, 1, MOST_ROWS_A_CALL)
-    _check_range("timeout", timeout_seconds, 0.01, 86_400)
-    _check_range("tolerance", tolerance, 0, 0.5)
-    hiring = Hiring(
-        teacher,
-        model,
-        base_url,
-        rows_a_call,
-        timeout_seconds,
-        tolerance,
-        unconfined,
-        calls_per_minute,
-    )
+    started, llm = time.perf_counter(), LLMSettings(model, base_url, calls_per_minute)
+    plan = DistilSettings(task, models, budget, workers, at_random, goal, price, overwrite)
+    source = TeacherSettings(teacher, llm, rows_a_call, timeout_seconds, tolerance, unconfined)
     check_writable(folder := task_folder(task, models))
-    asked, question_id = _as_question(question)
-    reader = _reader(asked, data, label, features, settings)
-    pool, question_id = reader.pool, question_id or task
-    if hiring.kind in ("rules", "program"):  # A program's answers cost nothing.
-        budget = budget or len(pool.rows)
-
     private = rows_folder(task, models)
-    page = _writable(Path(page or private / "report.html"), inputs=[question, data, teacher])
-    with _alone(private, task), remembering_vectors():
-        with hiring.hire(reader, private, budget) as hired:
-            ledger = Ledger.open(private, hired, pool.question, question_id)
-            asker = Asker(hired, ledger, question_id, workers)
-            spender = Spender(pool, reader.featurizer, asker, budget)
-            reused = len(spender.asked)
-            with _saying_what_is_kept(ledger):
-                stopped = spender.spend(at_random)
-
-        school = School(pool, _student_settings(reader.featurizer, hired), spender.odds)
-        exam, student = examine(school, spender, price)
-        report = Report(
-            task=task,
-            question=pool.question,
-            teacher_name=hired.name,
-            rows=len(pool.rows),
-            own_labels=sum(bool(row.label) for row in pool.rows),
-            rows_asked=len(spender.asked),
-            rows_reused=reused,
-            rows_refused=sum(not ledger.answers[row.key].odds for row in spender.asked),
-            teacher_calls=hired.calls,
-            teacher_tokens=hired.tokens,
-            stopped=stopped,
-            exam=exam,
-            goal=goal,
-            is_untested=hiring.kind == "rules" and exam.teacher.accuracy is None,
-            caveats=list(_caveats(pool, spender)),
-            seconds=round(time.perf_counter() - started, 3),
-            folder=folder,
-            page=page,
-            answers=ledger.path,
-            program=hired.path if isinstance(hired, ProgramTeacher) else None,
-            classifier=student,
-        )
-        tasks = readable_tasks(models)
-        saved = overwrite or may_replace(report, tasks.get(task))
-        report = replace(report, saved=saved, classifier=_credited(report, spender.answered))
-        report = replace(report, caveats=[*report.caveats, *consequences(report, tasks)])
-        if saved:
-            school.save(report.classifier, spender.answered, folder, private)
-        write_atomically(report.page, report.html())
+    with collecting() as notices:
+        asked, question_id = _as_question(question)
+        reader = _reader(asked, data, label, features, settings)
+        page = _writable(Path(page or private / "report.html"), inputs=[question, data, teacher])
+        with _alone(private, task), remembering_vectors():
+            report = _teach(reader, question_id or task, source, plan, folder, page)
+            seconds = round(time.perf_counter() - started, 3)
+            report = replace(report, seconds=seconds, notices=tuple(notices))
+            write_atomically(page, report.html())
     return report
+
+
+def _teach(
+    reader: FeatureReader,
+    question_id: str,
+    source: TeacherSettings,
+    plan: DistilSettings,
+    folder: Path,
+    page: Path,
+) -> Report:
+    pool, private, budget = reader.pool, rows_folder(plan.task, plan.models), plan.budget
+    if source.kind in ("rules", "program"):  # A program's answers cost nothing.
+        budget = budget or len(pool.rows)
+    with resolve_teacher(source, reader, private, budget) as teacher:
+        store = LabelStore.open(private, teacher, pool.question, question_id)
+        labeller = Labeller(teacher, store, question_id, plan.workers)
+        sampler = ActiveSampler(pool, reader.featurizer, labeller, budget)
+        reused = len(sampler.asked)
+        with _saying_what_is_kept(store):
+            stopped = sampler.sample(plan.at_random)
+    trainer = StudentTrainer(
+        pool, _student_settings(reader.featurizer, teacher), sampler.probabilities
+    )
+    exam, student = evaluate_student(trainer, sampler, plan.price)
+    report = Report(
+        task=plan.task,
+        question=pool.question,
+        teacher_name=teacher.name,
+        rows=len(pool.rows),
+        own_labels=sum(bool(row.label) for row in pool.rows),
+        rows_asked=len(sampler.asked),
+        rows_reused=reused,
+        rows_refused=sum(not store.answers[row.key].probabilities for row in sampler.asked),
+        teacher_calls=teacher.meter.replies,
+        teacher_tokens=teacher.meter.tokens,
+        stopped=stopped,
+        exam=exam,
+        goal=plan.goal,
+        is_untested=source.kind == "rules" and exam.teacher.accuracy is None,
+        caveats=list(_caveats(pool, sampler)),
+        seconds=0,
+        folder=folder,
+        page=page,
+        answers=store.path,
+        program=teacher.path if isinstance(teacher, ProgramTeacher) else None,
+        classifier=student,
+    )
+    tasks = readable_tasks(plan.models)
+    saved = plan.overwrite or may_replace(report, tasks.get(plan.task))
+    report = replace(report, saved=saved, classifier=_credited(report, sampler.answered))
+    if saved:
+        trainer.save(report.classifier, sampler.answered, folder, private)
+    return replace(report, caveats=[*report.caveats, *consequences(report, tasks)])
 
 
 def program_features(
@@ -166,7 +184,7 @@ def _reader(
     label: str | None,
     features: Sequence[str],
     given: dict[str, Any],
-) -> Reader:
+) -> FeatureReader:
     settings = Settings(**given)
     pool = gather(question, data, label, features, settings.seed)
     options = pool.fixed.options if isinstance(pool.fixed, Choice) else ()
@@ -174,7 +192,7 @@ def _reader(
         raise UserError(f"{fallback!r} is not an option of a choice; {suggest(fallback, options)}")
     if pool.text_column:
         settings = replace(settings, columns=[pool.text_column])
-    return Reader(
+    return FeatureReader(
         pool, fit_featurizer([pool.input(row) for row in pool.rows[: pool.most_compared]], settings)
     )
 
@@ -183,12 +201,6 @@ def _as_question(given: GivenQuestion) -> QuestionFile:
     if isinstance(given, str | os.PathLike):
         return read_question(given)
     return QuestionFile(dict(given) if isinstance(given, Mapping) else given.model_dump(), None)
-
-
-def _check_range(name: str, value: float | None, least: float, most: float = math.inf) -> None:
-    if value is not None and not least <= value <= most:
-        limits = f"from {least:,g} to {most:,g}" if most < math.inf else f"{least:,g} or more"
-        raise UserError(f"The {name} is {value}: make it {limits}.")
 
 
 def _writable(page: Path, inputs: Sequence[object]) -> Path:
@@ -214,12 +226,12 @@ def _alone(folder: Path, task: str) -> Iterator[None]:
 
 
 @contextmanager
-def _saying_what_is_kept(ledger: Ledger) -> Iterator[None]:
+def _saying_what_is_kept(store: LabelStore) -> Iterator[None]:
     try:
         yield
     except (UserError, OSError, KeyboardInterrupt):
-        if ledger.kept:
-            aside(f"{len(ledger.kept):,} answers are kept, and the same command goes on from them.")
+        if store.kept:
+            aside(f"{len(store.kept):,} answers are kept, and the same command goes on from them.")
         raise
 
 
@@ -253,8 +265,8 @@ def _credited(report: Report, rows: Sequence[Row]) -> Classifier:
     return replace(student, info=info)
 
 
-def _caveats(pool: Pool, spender: Spender) -> Iterator[str]:
-    given = {likeliest(spender.odds(row)) for row in spender.answered}
+def _caveats(pool: Pool, sampler: ActiveSampler) -> Iterator[str]:
+    given = {likeliest(sampler.probabilities(row)) for row in sampler.answered}
     options = pool.fixed.options if pool.fixed else ()
     if unseen := [option for option in options if option not in given]:
         yield (

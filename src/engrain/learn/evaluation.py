@@ -14,10 +14,10 @@ import numpy as np
 
 from engrain.classifier import Classifier, evaluate
 from engrain.decision import ClassifierPolicy, Content, Noul, Question, Score
-from engrain.learn.active.sampler import Spender
-from engrain.learn.cases import NothingLearnedError, Odds, agrees, likeliest, meanings
+from engrain.learn.active.sampler import ActiveSampler
+from engrain.learn.cases import NothingLearnedError, Probabilities, agrees, likeliest, meanings
 from engrain.learn.pool import Row
-from engrain.learn.student import School, sharpened
+from engrain.learn.student import StudentTrainer, sharpened
 from engrain.support.errors import UserError
 from engrain.support.intervals import wilson_interval
 
@@ -51,11 +51,11 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class HeldOutRow:
     """One held-out row."""
 
     row: Row
-    teacher: Odds
+    teacher: Probabilities
     student: str
     probability: float
     """The student's, for its own answer."""
@@ -75,7 +75,7 @@ class Handover:
 
 
 @dataclass(frozen=True)
-class Point:
+class CurvePoint:
     answers: int
     agreement: Share
 
@@ -109,36 +109,42 @@ class Exam:
     teacher: Side
     student: Side
     handover: Handover | None
-    curve: list[Point]
+    curve: list[CurvePoint]
     disagreements: list[Disagreement]
     card_figures: dict[str, Any]
     """The agreement, in the form of a model card's held-out figures."""
 
 
-def examine(school: School, spender: Spender, price: float | None) -> tuple[Exam, Classifier]:
+def evaluate_student(
+    trainer: StudentTrainer, sampler: ActiveSampler, price: float | None
+) -> tuple[Exam, Classifier]:
     """Judge a student that has not seen the held-out rows. Then refit it on every answer.
 
     `price` is that of a million of the teacher's tokens.
     """
-    taught = [row for row in spender.answered if row not in spender.held]
-    student = school.train(taught)
-    answers = {row: spender.ledger.answers[row.key] for row in spender.asked}
-    judges = {row: answers[row].odds for row in spender.random if answers[row].odds}
+    taught = [row for row in sampler.answered if row not in sampler.held]
+    student = trainer.train(taught)
+    answers = {row: sampler.store.answers[row.key] for row in sampler.asked}
+    judges = {
+        row: answers[row].probabilities for row in sampler.random if answers[row].probabilities
+    }
     if not judges:
         raise NothingLearnedError("No held-out row has an answer to judge by; raise the budget.")
-    sharpness = _best_sharpness(school, student, judges)
+    sharpness = _best_sharpness(trainer, student, judges)
     student = sharpened(student, sharpness)
-    comparisons = _compare(school, student, judges)
+    comparisons = _compare(trainer, student, judges)
     agreement = _agreement(comparisons)
 
     labelled = {
-        row: answer.odds for row, answer in answers.items() if row in spender.held and row.label
+        row: answer.probabilities
+        for row, answer in answers.items()
+        if row in sampler.held and row.label
     }
-    marked = _compare(school, student, labelled)
+    marked = _compare(trainer, student, labelled)
     student_marks = [each.student == each.row.label for each in marked]
     teacher_marks = [likeliest(each.teacher) == each.row.label for each in marked if each.teacher]
     tokens = statistics.fmean(answer.tokens for answer in answers.values())
-    evaluation = evaluate(student, school.examples(list(judges), judges.__getitem__))
+    evaluation = evaluate(student, trainer.examples(list(judges), judges.__getitem__))
     exam = Exam(
         agreement=agreement,
         majority_agreement=_majority_agreement(comparisons),
@@ -157,48 +163,52 @@ def examine(school: School, spender: Spender, price: float | None) -> tuple[Exam
         ),
         handover=find_handover(comparisons),
         curve=[
-            *_earlier_points(school.after(student), taught, judges),
-            Point(len(taught), agreement),
+            *_earlier_points(trainer.after(student), taught, judges),
+            CurvePoint(len(taught), agreement),
         ],
-        disagreements=_disagreements(school, comparisons),
+        disagreements=_disagreements(trainer, comparisons),
         card_figures={name: getattr(evaluation, name) for name in _CARD_FIGURES}
         | {"method": "agreement with the teacher"},
     )
-    return exam, sharpened(school.after(student).train(spender.answered), sharpness)
+    return exam, sharpened(trainer.after(student).train(sampler.answered), sharpness)
 
 
-def _best_sharpness(school: School, student: Classifier, judges: dict[Row, Odds]) -> float:
+def _best_sharpness(
+    trainer: StudentTrainer, student: Classifier, judges: dict[Row, Probabilities]
+) -> float:
     """Training calibrates on rows that were chosen for being hard, which leaves it too unsure."""
-    predictions = student.predict_batch([school.pool.input(row) for row in judges])
+    predictions = student.predict_batch([trainer.pool.input(row) for row in judges])
     factors = np.geomspace(0.5, 4, 31)
     losses = 2 * np.log(factors) ** 2  # With few rows to go by, stay near 1.
-    for prediction, odds in zip(predictions, judges.values(), strict=True):
+    for prediction, probabilities in zip(predictions, judges.values(), strict=True):
         ratios = np.array(list(prediction.probabilities.values())) / prediction.confidence
         chances = (1 / (ratios ** factors[:, np.newaxis]).sum(axis=1)).clip(1e-6, 1 - 1e-6)
-        right = odds.get(school.option(prediction.label), 0.0)
+        right = probabilities.get(trainer.option(prediction.label), 0.0)
         losses -= right * np.log(chances) + (1 - right) * np.log1p(-chances)
     return float(factors[losses.argmin()])
 
 
-def _compare(school: School, student: Classifier, judges: dict[Row, Odds]) -> list[Comparison]:
-    predictions = student.predict_batch([school.pool.input(row) for row in judges])
+def _compare(
+    trainer: StudentTrainer, student: Classifier, judges: dict[Row, Probabilities]
+) -> list[HeldOutRow]:
+    predictions = student.predict_batch([trainer.pool.input(row) for row in judges])
     return [
-        Comparison(row, odds, school.option(prediction.label), prediction.confidence)
-        for (row, odds), prediction in zip(judges.items(), predictions, strict=True)
+        HeldOutRow(row, probabilities, trainer.option(prediction.label), prediction.confidence)
+        for (row, probabilities), prediction in zip(judges.items(), predictions, strict=True)
     ]
 
 
-def _agreement(comparisons: Sequence[Comparison]) -> Share:
+def _agreement(comparisons: Sequence[HeldOutRow]) -> Share:
     return Share.of([each.agrees for each in comparisons])
 
 
-def _majority_agreement(comparisons: Sequence[Comparison]) -> float:
+def _majority_agreement(comparisons: Sequence[HeldOutRow]) -> float:
     """What always giving the teacher's commonest answer would score."""
     counts = Counter(likeliest(each.teacher) for each in comparisons)
     return max(counts.values()) / len(comparisons)
 
 
-def find_handover(comparisons: Sequence[Comparison]) -> Handover | None:
+def find_handover(comparisons: Sequence[HeldOutRow]) -> Handover | None:
     """The most rows that one threshold gives the student while it still agrees on 98% of them."""
     ranked = sorted(comparisons, key=lambda each: -each.probability)
     hits = list(accumulate(each.agrees for each in ranked))
@@ -210,24 +220,28 @@ def find_handover(comparisons: Sequence[Comparison]) -> Handover | None:
     return None
 
 
-def _earlier_points(school: School, taught: Sequence[Row], judges: dict[Row, Odds]) -> list[Point]:
+def _earlier_points(
+    trainer: StudentTrainer, taught: Sequence[Row], judges: dict[Row, Probabilities]
+) -> list[CurvePoint]:
     """How students of the first eighth, quarter and half of the answers do."""
     points = []
     half = min(len(taught) // 2, _MOST_ON_THE_CURVE)
     for count in (half // 4, half // 2, half):
         with suppress(UserError):  # The first few answers may all be the same.
             if count >= _FEWEST_ON_THE_CURVE:
-                student = school.train(taught[:count])
-                points.append(Point(count, _agreement(_compare(school, student, judges))))
+                student = trainer.train(taught[:count])
+                points.append(CurvePoint(count, _agreement(_compare(trainer, student, judges))))
     return points
 
 
-def _disagreements(school: School, comparisons: Sequence[Comparison]) -> list[Disagreement]:
+def _disagreements(
+    trainer: StudentTrainer, comparisons: Sequence[HeldOutRow]
+) -> list[Disagreement]:
     """The student's surest first, as those are the likeliest to be the teacher's mistakes."""
     return [
         Disagreement(
-            school.pool.where(each.row),
-            each.row.state if school.pool.fixed else each.row.question.model_dump()["criteria"],
+            trainer.pool.where(each.row),
+            each.row.state if trainer.pool.fixed else each.row.question.model_dump()["criteria"],
             _shown(each.row.question, likeliest(each.teacher)),
             _shown(each.row.question, each.student),
             each.probability,

@@ -13,7 +13,7 @@ from engrain.decision import Content, Noul, Question, as_choice, content_text, p
 from engrain.learn.cases import Case, digest, find_option
 from engrain.support.columns import as_text, is_missing
 from engrain.support.errors import UserError, suggest
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import notice
 from engrain.support.rows import Table, read_table
 
 FEWEST_ROWS = 12
@@ -216,9 +216,9 @@ def _distinct(
         if said and (option := _own_label(question, said, table, place)):
             votes[key][option] += 1
     if empty:
-        aside(f"{table.source}: {empty:,} row(s) have no input, and are left out.")
+        notice(f"{table.source}: {empty:,} row(s) have no input, and are left out.")
     if torn := [firsts[key][2] for key, counts in votes.items() if len(counts) > 1]:
-        aside(f"{table.where(torn[0])}: its copies have other labels, so the commonest is taken.")
+        notice(f"{table.where(torn[0])}: its copies have other labels, so the commonest is taken.")
     labels = {key: counts.most_common(1)[0][0] for key, counts in votes.items()}
     return [Row(state, q, key, labels.get(key), place) for key, (state, q, place) in firsts.items()]
 

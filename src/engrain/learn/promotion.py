@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engrain.classifier import Info, find_tasks, read_info
 from engrain.learn.report import Report
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 
 
 def readable_tasks(models: str | Path | None) -> dict[str, Info]:
@@ -33,7 +33,7 @@ def consequences(report: Report, tasks: dict[str, Info]) -> Iterator[str]:
     if not report.saved:
         yield (
             f"The student was not saved, as the model now named {report.task} may be better. "
-            "Add --overwrite to save it all the same; no answer is paid for again."
+            f"Add {option('overwrite')} to save it all the same; no answer is paid for again."
         )
         return
     if report.task in tasks and (count := tasks[report.task].notes.get("corrections")):

@@ -11,7 +11,7 @@ import numpy as np
 
 from engrain.classifier import Choice, Classifier, Examples, Settings, fit
 from engrain.decision import Score
-from engrain.learn.cases import NothingLearnedError, Odds, digest, likeliest, meanings
+from engrain.learn.cases import NothingLearnedError, Probabilities, digest, likeliest, meanings
 from engrain.learn.pool import Pool, Row
 from engrain.support.columns import as_text
 from engrain.support.files import sha256_of, write_atomically
@@ -20,13 +20,13 @@ _FEWEST_ANSWERS = 4
 
 
 @dataclass(frozen=True)
-class School:
+class StudentTrainer:
     pool: Pool
     settings: Settings
-    odds: Callable[[Row], Odds]
+    probabilities: Callable[[Row], Probabilities]
 
     def train(self, rows: Sequence[Row]) -> Classifier:
-        answers = {likeliest(self.odds(row)) for row in rows}
+        answers = {likeliest(self.probabilities(row)) for row in rows}
         if len(rows) < _FEWEST_ANSWERS:
             raise NothingLearnedError(f"Only {len(rows)} row(s) have an answer to learn from.")
         if self.pool.fixed and len(answers) < 2:
@@ -36,13 +36,15 @@ class School:
             )
         return fit(self.examples(rows), self._settings)
 
-    def after(self, student: Classifier) -> "School":
-        """One whose students are built as `student` was, with no new contest among the heads."""
+    def after(self, student: Classifier) -> "StudentTrainer":
+        """One whose students are built as `student` was, with no new selection among the heads."""
         words = bool(student.features.text_columns) or not student.parsers
         return replace(self, settings=replace(self._settings, head=student.info.head, words=words))
 
-    def examples(self, rows: Sequence[Row], odds: Callable[[Row], Odds] | None = None) -> Examples:
-        targets = [self._target((odds or self.odds)(row)) for row in rows]
+    def examples(
+        self, rows: Sequence[Row], probabilities: Callable[[Row], Probabilities] | None = None
+    ) -> Examples:
+        targets = [self._target((probabilities or self.probabilities)(row)) for row in rows]
         return Examples([self.pool.input(row) for row in rows], targets)
 
     def save(
@@ -53,7 +55,11 @@ class School:
         features = list(dict.fromkeys(name for record in inputs for name in record))
         label, author = _unused(self.pool.label_column, features), _unused("labelled_by", features)
         lines = [
-            record | {label: self._target(self.odds(row)), author: "user" if row.label else "model"}
+            record
+            | {
+                label: self._target(self.probabilities(row)),
+                author: "user" if row.label else "model",
+            }
             for row, record in zip(rows, inputs, strict=True)
         ]
         path = rows_folder / f"learned-{digest(lines)[:16]}.jsonl"
@@ -86,8 +92,8 @@ class School:
         values = given if isinstance(given, list) else [given]
         return dict(zip(student.info.columns, values, strict=True))
 
-    def _target(self, odds: Odds) -> Odds:
-        return {self._labels.get(option, option): share for option, share in odds.items()}
+    def _target(self, probabilities: Probabilities) -> Probabilities:
+        return {self._labels.get(option, option): share for option, share in probabilities.items()}
 
     @cached_property
     def _settings(self) -> Settings:

@@ -2,8 +2,9 @@
 
 from engrain.llm.providers import DEFAULT_MODEL, connect
 from engrain.llm.replies.code import code_form
-from engrain.llm.replies.forms import Form, MalformedReplyError, ask, ask_several
+from engrain.llm.replies.forms import Form, MalformedReplyError, Parsed, ask
 from engrain.llm.replies.yaml import Text, yaml_form
+from engrain.llm.settings import LLMSettings
 from engrain.llm.types import (
     LLM,
     Message,
@@ -12,32 +13,36 @@ from engrain.llm.types import (
     Request,
     TooLongError,
     samples_a_call,
+    takes_turns,
 )
-from engrain.llm.wrappers.cached import CachedLLM
-from engrain.llm.wrappers.metered import Budget, Meter, OutOfBudgetError
-from engrain.llm.wrappers.paced import Relay, paced
+from engrain.llm.wrappers.cache import ReplyCache
+from engrain.llm.wrappers.meter import DEFAULT_MAX_CALLS, Budget, Meter, OutOfBudgetError
+from engrain.llm.wrappers.stack import Relay, stack
 
 __all__ = [
+    "DEFAULT_MAX_CALLS",
     "DEFAULT_MODEL",
     "LLM",
     "Budget",
-    "CachedLLM",
     "Form",
+    "LLMSettings",
     "MalformedReplyError",
     "Message",
     "Meter",
     "OutOfBudgetError",
     "OutageError",
+    "Parsed",
     "Relay",
     "Reply",
+    "ReplyCache",
     "Request",
     "Text",
     "TooLongError",
     "ask",
-    "ask_several",
     "code_form",
     "connect",
-    "paced",
     "samples_a_call",
+    "stack",
+    "takes_turns",
     "yaml_form",
 ]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from engrain.llm.types import LLM
-from engrain.support.errors import UserError, require_extra
-from engrain.support.output.progress import aside
+from engrain.support.errors import UserError, option, require_extra
+from engrain.support.output.notices import notice
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _OWN_KEY_VARIABLE = "ENGRAIN_API_KEY"
@@ -50,7 +50,7 @@ def connect(model: str | None = None, base_url: str | None = None) -> AbstractCo
         model = os.environ.get("ENGRAIN_MODEL")
         base_url = base_url or os.environ.get("ENGRAIN_BASE_URL")
     if base_url and not model:
-        raise UserError("A base URL needs the name of a model there: add --model NAME.")
+        raise UserError(f"A base URL needs the name of a model there: add {option('model')}.")
     if model and (endpoint := find_endpoint(model, base_url)):
         from engrain.llm.remote import RemoteLLM  # The openai package takes half a second.
 
@@ -76,7 +76,9 @@ def find_endpoint(model: str, base_url: str | None = None) -> Endpoint | None:
         if provider.family and re.match(provider.family, model):
             return Endpoint(model, provider.base_url, provider.key_variable)
     prefixes = ", ".join(f"{name}/" for name in PROVIDERS)
-    raise UserError(f"Who serves {model!r}? Add --base-url, or one of the prefixes {prefixes}.")
+    raise UserError(
+        f"Who serves {model!r}? Add {option('base_url')}, or one of the prefixes {prefixes}."
+    )
 
 
 def _origin(url: str) -> tuple[str, str, int]:
@@ -105,9 +107,9 @@ def _embedded(model: str | None) -> Iterator[LLM]:
     from engrain.llm.embedded.client import EmbeddedLLM
 
     if not model:
-        aside(
+        notice(
             "Using the small embedded model, which suits easy problems only; "
-            "choose another with --model or ENGRAIN_MODEL."
+            f"choose another with {option('model')} or ENGRAIN_MODEL."
         )
     with closing(EmbeddedLLM(DEFAULT_MODEL if not model or model == "local" else model)) as llm:
         yield llm

@@ -23,7 +23,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Request:
-    messages: Sequence[Message]
+    messages: Sequence[Message] = ()
     temperature: float = 0.2
     max_tokens: int | None = None
     """A cap on the reply. Without one the provider's own holds, which reasoning models need."""
@@ -35,6 +35,12 @@ class Request:
     """Tells apart requests that are otherwise equal, so that a cache keeps a reply for each."""
     samples: int = 1
     """How many replies are wanted, up to `samples_a_call`. The prompt is paid for once."""
+    stage: str = ""
+    """The asking stage's name, such as `sample` or `fix`."""
+    title: str = ""
+    """What the user is told meanwhile."""
+    budget_share: float = 1.0
+    """The call is made only within the first such share of each budget."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class Reply:
     """Whether it stopped at a length limit."""
     others: tuple["Reply", ...] = ()
     """The further samples. Their tokens are counted in this reply's."""
+    call: str = ""
+    """The name under which the call was logged."""
 
 
 class LLM(Protocol):
@@ -62,6 +70,11 @@ class LLM(Protocol):
 def samples_a_call(llm: LLM) -> int:
     """How many replies one call can give. An LLM that can give several says so by this name."""
     return getattr(llm, "samples_a_call", 1)
+
+
+def takes_turns(llm: LLM) -> bool:
+    """Whether calls made at once would only wait for each other. Said likewise."""
+    return getattr(llm, "takes_turns", False)
 
 
 def estimate_tokens(*texts: str) -> int:

@@ -37,7 +37,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"choose from {shown}." if names else "there are none."
 
 
-def first_fault(error: "ValidationError", *within: object, skip: int = 0) -> str:
+def first_fault(error: "ValidationError", *within: object, skip: int = 0, quote: str = "`") -> str:
     """Pydantic's first complaint as a clause, such as "`tests.0.input`: Field required".
 
     `within` goes before the place, and `skip` drops its first parts, such as a union's tag.
@@ -45,7 +45,7 @@ def first_fault(error: "ValidationError", *within: object, skip: int = 0) -> str
     fault = error.errors()[0]
     place = ".".join(map(str, (*within, *fault["loc"][skip:])))
     message = fault["msg"].removeprefix("Value error, ")
-    return f"`{place}`: {message}" if place else message
+    return f"{quote}{place}{quote}: {message}" if place else message
 
 
 def option(keyword: str) -> str:

@@ -53,22 +53,3 @@ def write_atomically(path: Path, content: str | bytes, durable: bool = True) -> 
         return
     with replacing(path, durable) as draft:
         draft.write_bytes(data)
-
-
-def append_line(path: Path, line: str, durable: bool = False) -> None:
-    """Add `line` and a line end to a log: all of it or, on a full disk, none.
-
-    If `durable`, it has reached the disk when this returns.
-    """
-    data, written = f"{line}\n".encode(errors="backslashreplace"), 0
-    with path.open("ab", buffering=0) as log:
-        try:
-            while written < len(data):
-                written += log.write(data[written:])
-            if durable:
-                os.fsync(log.fileno())
-        except OSError as problem:
-            if written:
-                log.truncate(log.tell() - written)
-            problem.filename = str(path)
-            raise

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from engrain.bench.folder import Attempt, BenchFolder, Conditions, Listing, Place, Plan
+from engrain.bench.folder import Attempt, BenchFolder, Conditions, Listing, Place, StrategyPlan
 from engrain.bench.report import scores
 from engrain.support.output.terminal import table
 
@@ -90,6 +90,7 @@ class Summary:
     finished: bool
     """Whether all attempts of the latest command were judged."""
     report: Path
+    notices: tuple[str, ...] = ()
 
     @property
     def first(self) -> Standing:
@@ -181,7 +182,7 @@ def costs(standing: Standing) -> list[str]:
     return ["-" if m is None else format(m, s) for m, s in zip(means, styles, strict=True)]
 
 
-def _standing(name: str, plan: Plan, results: Results) -> Standing:
+def _standing(name: str, plan: StrategyPlan, results: Results) -> Standing:
     attempts = results.attempts[name]
     possible = [a for i, row in attempts.items() if not results.listings[i].refusal for a in row]
     outcomes = Counter(attempt.outcome if attempt else "pending" for attempt in possible)
@@ -208,12 +209,12 @@ def _standing(name: str, plan: Plan, results: Results) -> Standing:
     )
 
 
-def _score(k: int, plan: Plan, row: list[Attempt | None]) -> float:
+def _score(k: int, plan: StrategyPlan, row: list[Attempt | None]) -> float:
     estimate = scores.pass_within if plan.imported else scores.pass_at
     return estimate(k, [bool(attempt and attempt.solved) for attempt in row])
 
 
-def _gap(one: str, other: str, plans: dict[str, Plan], results: Results) -> Gap | None:
+def _gap(one: str, other: str, plans: dict[str, StrategyPlan], results: Results) -> Gap | None:
     def finished(name: str) -> dict[int, float]:
         return {
             index: _score(1, plans[name], row)
@@ -249,7 +250,7 @@ def _trouble(standings: Iterable[Standing], results: Results) -> Iterable[str]:
         ).strip()
 
 
-def _provisos(plans: dict[str, Plan], results: Results) -> Iterable[str]:
+def _provisos(plans: dict[str, StrategyPlan], results: Results) -> Iterable[str]:
     listings = results.listings.values()
     tried = [each for each in listings if not each.refusal]
     if len({tuple(plan.problems) for plan in plans.values()}) > 1:

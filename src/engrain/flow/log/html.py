@@ -10,8 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from engrain.flow.evidence import Evidence
+from engrain.flow.solution import Evidence
 from engrain.support.files import write_atomically
+from engrain.support.jsonl import JsonLog
 from engrain.support.output.page import render_page
 
 _LONGEST_TEXT = 30_000
@@ -22,7 +23,7 @@ Event = dict[str, Any]
 
 
 @dataclass
-class Call:
+class _Call:
     name: str
     prompt: str
     replies: list[str] = field(default_factory=list)
@@ -31,10 +32,10 @@ class Call:
 
 
 @dataclass
-class Program:
+class _Program:
     number: int
     code: str
-    parent: "Program | None"
+    parent: "_Program | None"
     """The program that it is meant to mend."""
     verdicts: dict[str, Event] = field(default_factory=dict)
 
@@ -55,10 +56,10 @@ class Program:
 
 
 @dataclass
-class Stage:
+class _Stage:
     title: str
-    calls: list[Call] = field(default_factory=list)
-    programs: list[Program] = field(default_factory=list)
+    calls: list[_Call] = field(default_factory=list)
+    programs: list[_Program] = field(default_factory=list)
     tools: list[Event] = field(default_factory=list)
     skipped: list[Event] = field(default_factory=list)
 
@@ -93,14 +94,12 @@ class _Story:
     """The events, gathered into stages. Calls run side by side, so each is found by its name."""
 
     def __init__(self, folder: Path) -> None:
-        self.stages: list[Stage] = []
-        self.programs: dict[int, Program] = {}
-        self.best: Program | None = None
-        self._folder, self._latest = folder, Stage("Start")
-        self._calls: dict[str, tuple[Call, Stage]] = {}
-        events = list(self._events())
-        self._has_titles = any(event["event"] == "stage" for event in events)
-        for event in events:
+        self.stages: list[_Stage] = []
+        self.programs: dict[int, _Program] = {}
+        self.best: _Program | None = None
+        self._folder, self._latest = folder, _Stage("Start")
+        self._calls: dict[str, tuple[_Call, _Stage]] = {}
+        for event in JsonLog(folder / "events.jsonl").read(dict):
             self._take(event)
 
     def text(self, name: str) -> str:
@@ -113,18 +112,12 @@ class _Story:
             )
         return ""
 
-    def _events(self) -> Iterator[Event]:
-        with suppress(FileNotFoundError), (self._folder / "events.jsonl").open("rb") as log:
-            yield from (json.loads(line) for line in log if line.endswith(b"\n"))
-
     def _take(self, event: Event) -> None:
         match event:
             case {"event": "stage", "title": title}:
                 self._enter(title)
             case {"event": "prompt", "call": name}:
-                if not self._has_titles:
-                    self._enter(_purpose(name).capitalize())
-                call = Call(name, self.text(f"calls/{name}.prompt.md"))
+                call = _Call(name, self.text(f"calls/{name}.prompt.md"))
                 self._stage().calls.append(call)
                 self._calls[name] = call, self._stage()
             case {"event": "reply", "call": name}:
@@ -134,8 +127,8 @@ class _Story:
                 call.tokens += event["prompt_tokens"] + event["reply_tokens"]
                 call.cut_off = event["cut_off"]
             case {"event": "program", "program": number}:
-                code = self.text(event.get("file") or f"programs/{number:03}.py")
-                self.programs[number] = Program(number, code, self._parent(event))
+                code, parent = self.text(event["file"]), self.programs.get(event["parent"])
+                self.programs[number] = _Program(number, code, parent)
                 self._stage(event).programs.append(self.programs[number])
             case {"event": "verdict", "program": number, "check": check}:
                 feedback = re.sub(r"(?m)^```+\w*(\n|$)", "", event["feedback"])  # Meant for an LLM.
@@ -143,10 +136,9 @@ class _Story:
             case {"event": "best", "program": number}:
                 self.best = self.programs[number]
             case {"event": "tool"}:
-                code = self.text(event["file"]) if event.get("file") else ""
                 asked = [name for name in self._calls if _purpose(name) == event["name"]]
                 origin = {"call": asked[-1]} if asked else {}
-                self._stage(origin | event).tools.append(event | {"code": code})
+                self._stage(origin | event).tools.append(event | {"code": self.text(event["file"])})
             case {"event": "skipped"}:
                 self._stage().skipped.append(event)
 
@@ -156,21 +148,16 @@ class _Story:
             if stage.title == title and not all(call.replies for call in stage.calls):
                 self._latest = stage
                 return
-        self._latest = Stage(title)
+        self._latest = _Stage(title)
         self.stages.append(self._latest)
 
-    def _stage(self, event: Event | None = None) -> Stage:
+    def _stage(self, event: Event | None = None) -> _Stage:
         """That of the event's call, or else the latest."""
         if event and event.get("call") in self._calls:
             return self._calls[event["call"]][1]
         if not self.stages:
             self.stages.append(self._latest)
         return self._latest
-
-    def _parent(self, event: Event) -> Program | None:
-        if "parent" in event:
-            return self.programs.get(event["parent"])
-        return self.best if self._stage().title == "Fix" else None
 
 
 def _purpose(call: str) -> str:

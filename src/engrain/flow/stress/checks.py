@@ -8,7 +8,7 @@ from math import ceil
 from engrain.flow.checks import Draft, Outcome, PassesTest
 from engrain.flow.prompting import render
 from engrain.flow.stress.generator import Generator
-from engrain.flow.stress.outputs import Ballot
+from engrain.flow.stress.outputs import OutputMatrix
 from engrain.judge import Judge, Result, Test
 
 _MOST_RETRIES = 8
@@ -20,11 +20,15 @@ class Stress:
     name = "stress"
 
     def __init__(
-        self, references: Sequence[Draft], generator: Generator | None, ballot: Ballot, judge: Judge
+        self,
+        references: Sequence[Draft],
+        generator: Generator | None,
+        matrix: OutputMatrix,
+        judge: Judge,
     ) -> None:
         self.references, self._generator = references, generator
-        self._ballot, self._judge = ballot, judge
-        self.expected = self._expect(ballot.generated or ballot.varied)
+        self._matrix, self._judge = matrix, judge
+        self.expected = self._expect(matrix.generated or matrix.varied)
         self.counter_examples: dict[str, Test] = {}
         """The smallest test that each failing program was seen to fail."""
         self.matched: dict[str, int] = {}
@@ -46,23 +50,23 @@ class Stress:
 
     def _failed(self, code: str, expected: dict[str, str]) -> list[str]:
         """The inputs on which `code` is wrong or crashes, and then those on which it is slow."""
-        outputs = dict(zip(expected, self._ballot.answers(code, list(expected)), strict=True))
-        failed = (g for g in expected if not self._ballot.alike(g, expected[g], outputs[g]))
-        return sorted(failed, key=lambda given: self._ballot.was_slow(code, given))
+        outputs = dict(zip(expected, self._matrix.answers(code, list(expected)), strict=True))
+        failed = (g for g in expected if not self._matrix.alike(g, expected[g], outputs[g]))
+        return sorted(failed, key=lambda given: self._matrix.was_slow(code, given))
 
     def _expect(self, inputs: Sequence[str]) -> dict[str, str]:
-        rows = [self._ballot.answers(draft.code, inputs) for draft in self.references]
+        rows = [self._matrix.answers(draft.code, inputs) for draft in self.references]
         return {
             given: first
             for given, first, *others in zip(inputs, *rows, strict=True)
-            if first and all(self._ballot.alike(given, first, other) for other in others)
+            if first and all(self._matrix.alike(given, first, other) for other in others)
         }
 
     def _shrink(self, code: str, given: str) -> str:
         def fails(smaller: str) -> bool:
             return bool(self._failed(code, self._expect([smaller])))
 
-        slow = self._ballot.was_slow(code, given)  # Each try would cost the whole time limit.
+        slow = self._matrix.was_slow(code, given)  # Each try would cost the whole time limit.
         return self._generator.shrink(given, fails) if self._generator and not slow else given
 
 

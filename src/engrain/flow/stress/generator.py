@@ -17,7 +17,7 @@ _LIMITS = Limits(seconds=5)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class _Seed:
     """What the generator needs to make one input again."""
 
     size: int
@@ -30,9 +30,9 @@ class Generator:
     def __init__(self, code: str, problem: Problem, sandbox: Sandbox) -> None:
         self._code, self._sandbox = code, sandbox
         self._function = problem.interface.name if isinstance(problem.interface, Function) else None
-        self._recipes: dict[str, Recipe] = {}
+        self._seeds: dict[str, _Seed] = {}
         self.fault = ""
-        self.small = self._make([Recipe(size) for size in _SIZES * _INPUTS_A_SIZE])
+        self.small = self._make([_Seed(size) for size in _SIZES * _INPUTS_A_SIZE])
 
     @cached_property
     def largest(self) -> str | None:
@@ -44,8 +44,8 @@ class Generator:
     def shrink(self, given: str, fails: Callable[[str], bool]) -> str:
         """The smallest input near `given` that still `fails`."""
         tried = {given}
-        while given in self._recipes:
-            nearby = self._make(list(islice(_neighbours(self._recipes[given]), _MOST_NEIGHBOURS)))
+        while given in self._seeds:
+            nearby = self._make(list(islice(_neighbours(self._seeds[given]), _MOST_NEIGHBOURS)))
             for smaller in (text for text in nearby if _bulk(text) < _bulk(given)):
                 if smaller not in tried and len(tried) < _MOST_SHRINKING_RUNS:
                     tried.add(smaller)
@@ -56,18 +56,18 @@ class Generator:
                 break
         return given
 
-    def _make(self, recipes: Sequence[Recipe]) -> list[str]:
-        run = self._run("small", [(recipe.size, recipe.draws) for recipe in recipes])
+    def _make(self, seeds: Sequence[_Seed]) -> list[str]:
+        run = self._run("small", [(seed.size, seed.draws) for seed in seeds])
         if run.exit_code or run.exceeded:
             last_words = run.stderr.strip().rpartition("\n")[2]
             self.fault = f"it went past the limit on {run.exceeded}" if run.exceeded else last_words
             return []
         try:
-            made = {text: Recipe(size, draws) for text, size, draws in json.loads(run.output)}
+            made = {text: _Seed(size, draws) for text, size, draws in json.loads(run.output)}
         except (ValueError, TypeError):
             self.fault = "it ended early, or wrote to standard output"
             return []
-        self._recipes = made | self._recipes
+        self._seeds = made | self._seeds
         return sorted(made, key=_bulk)
 
     def _run(self, job: str, *arguments: object) -> Run:
@@ -79,18 +79,18 @@ def _bulk(text: str) -> tuple[int, str]:
     return len(text), text
 
 
-def _neighbours(recipe: Recipe) -> Iterator[Recipe]:
-    """Recipes a step away: with a lesser size, an item fewer, or one draw changed."""
-    size, draws = recipe.size, list(recipe.draws or ())
-    yield from (Recipe(lesser, draws) for lesser in range(1, size))
+def _neighbours(seed: _Seed) -> Iterator[_Seed]:
+    """Seeds a step away: with a lesser size, an item fewer, or one draw changed."""
+    size, draws = seed.size, list(seed.draws or ())
+    yield from (_Seed(lesser, draws) for lesser in range(1, size))
     for place in range(len(draws)):
         before, after = draws[:place], draws[place + 1 :]
         for rest in (after, after[1:]):  # An item takes a draw or two, and something counts them.
-            yield Recipe(size, before + rest)
-            yield Recipe(max(size - 1, 1), before + rest)
+            yield _Seed(size, before + rest)
+            yield _Seed(max(size - 1, 1), before + rest)
             if before and before[0]:
-                yield Recipe(size, [before[0] - 1, *before[1:], *rest])
+                yield _Seed(size, [before[0] - 1, *before[1:], *rest])
     for place, draw in enumerate(draws):
         # Higher draws too, since the shortest numbers of -50 to 50 lie in the middle.
         for other in {0, draw // 2, max(draw - 1, 0), *(draw ^ 1 << bit for bit in range(6))}:
-            yield Recipe(size, [*draws[:place], other, *draws[place + 1 :]])
+            yield _Seed(size, [*draws[:place], other, *draws[place + 1 :]])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from engrain.flow.checks import Draft, PassesTest
-from engrain.flow.context import Workbench
+from engrain.flow.checks import Check, Draft, PassesTest
+from engrain.flow.context import RunContext
 from engrain.flow.stress.consensus import Behaviour, support
 from engrain.flow.stress.mutate import variations
 from engrain.judge import Function, Judge, Problem, Result
@@ -17,7 +17,7 @@ _VARIATIONS = 24
 _SECONDS_FOR_A_SMALL_INPUT = 0.5
 _MOST_TIMEOUTS = 2
 
-Row = list[str | None]
+Outputs = list[str | None]
 """A program's output on each input, or `None` where it gave none."""
 
 
@@ -29,14 +29,14 @@ class Votes:
     dissenting: int
 
 
-class Ballot:
-    """Runs each program on each small input once."""
+class OutputMatrix:
+    """What each program prints on each small input. Each pair is run once."""
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench, problem = bench, bench.problem
+    def __init__(self, run: RunContext) -> None:
+        self._problem = problem = run.problem
         seconds = min(problem.limits.seconds, _SECONDS_FOR_A_SMALL_INPUT)
         hasty = replace(problem, limits=replace(problem.limits, seconds=seconds))
-        self._judge = Judge(hasty, bench.sandbox, bench.language)
+        self._judge = Judge(hasty, run.sandbox, run.language)
         self._results: dict[tuple[str, str], Result] = {}
         self._alike: dict[tuple[str, str, str], bool] = {}
 
@@ -54,16 +54,17 @@ class Ballot:
         """Inputs made from the examples. They cost nothing, and may break the constraints."""
         self.generated: list[str] = []
         """Inputs from the LLM's generator."""
+        self.guessed: Sequence[PassesTest] = ()
+        """The LLM's own tests."""
 
     @property
     def inputs(self) -> list[str]:
-        guessed = (c.test for c in self._bench.generated_checks if isinstance(c, PassesTest))
-        asked = filter(None, map(self._judge.given, guessed))
+        asked = filter(None, (self._judge.given(check.test) for check in self.guessed))
         return list(dict.fromkeys([*self.generated, *asked, *self.varied]))
 
-    def answers(self, code: str, inputs: Sequence[str]) -> Row:
+    def answers(self, code: str, inputs: Sequence[str]) -> Outputs:
         """A program that keeps running out of time is spared the later inputs."""
-        row: Row = [None] * len(inputs)
+        row: Outputs = [None] * len(inputs)
         timeouts = 0
         for place, given in enumerate(inputs):
             if (code, given) not in self._results:
@@ -90,7 +91,7 @@ class Ballot:
 
     def backing(self, copies: Counter[Draft]) -> dict[Draft, float]:
         """How well each is borne out by the others, and by the tests that the LLM guessed."""
-        guessed, drafts = self._bench.generated_checks, list(copies)
+        guessed, drafts = list[Check](self.guessed), list(copies)
         behaviours = [
             Behaviour(tuple(row), frozenset(map(guessed.index, d.passing(guessed))), copies[d])
             for d, row in zip(drafts, self._table(drafts, self.inputs), strict=True)
@@ -112,14 +113,11 @@ class Ballot:
     def compare(self, one: Draft, other: Draft) -> list[bool]:
         """Whether they are alike on each input that both answer, of the soundest there are."""
         rows = self._table([one, other], self.generated or self.varied)
-        if isinstance(self._bench.problem.interface, Function) and {*chain(*rows)} <= {
-            None,
-            "None",
-        }:
+        if isinstance(self._problem.interface, Function) and {*chain(*rows)} <= {None, "None"}:
             return []  # They work in place or by printing, and neither is seen.
         return [a == b for a, b in zip(*rows, strict=True) if None not in (a, b)]
 
-    def _table(self, drafts: Sequence[Draft], inputs: Sequence[str]) -> list[Row]:
+    def _table(self, drafts: Sequence[Draft], inputs: Sequence[str]) -> list[Outputs]:
         """A row for each draft, in which answers that are alike are spelt alike."""
         rows = list(parallel_map(lambda d: self.answers(d.code, inputs), drafts, threads=True))
         for place, given in enumerate(inputs):

@@ -5,61 +5,56 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engrain.flow.checks import Draft
-from engrain.flow.context import Workbench
+from engrain.flow.context import RunContext
 from engrain.flow.stress.generator import Generator
-from engrain.flow.stress.outputs import Ballot
+from engrain.flow.stress.outputs import OutputMatrix
 from engrain.judge import Checker, Judge, StreamTest
 
 _MOST_EXAMPLES = 5
 _INPUTS_TRIED = 20
 
 
-def sound_brute_forces(bench: Workbench, drafts: Sequence[Draft]) -> list[Draft]:
-    faults = [_brute_force_fault(bench, draft) for draft in drafts]
+def sound_brute_forces(run: RunContext, drafts: Sequence[Draft]) -> list[Draft]:
+    faults = [_brute_force_fault(run, draft) for draft in drafts]
     for draft, fault in zip(drafts, faults, strict=True):
-        bench.note_tool("brute force", draft.code, fault, bench.language.suffix)
+        run.log.tool("brute force", draft.code, fault, run.language.suffix)
     return [draft for draft, fault in zip(drafts, faults, strict=True) if not fault]
 
 
 def sound_generator(
-    bench: Workbench, code: str | None, readers: Sequence[Draft], ballot: Ballot
+    run: RunContext, code: str, readers: Sequence[Draft], matrix: OutputMatrix
 ) -> Generator | None:
     """`readers` are programs that pass the examples, and so know how an input is laid out."""
-    if not code:
-        return None
-    generator = Generator(code, bench.problem, bench.sandbox)
+    generator = Generator(code, run.problem, run.sandbox)
     first, fault = generator.small[:_INPUTS_TRIED], None
     if len(first) < 2:
         fault = generator.fault or "it makes one input only"
     elif readers and all(
-        2 * ballot.answers(d.code, first).count(None) > len(first) for d in readers
+        2 * matrix.answers(d.code, first).count(None) > len(first) for d in readers
     ):
         fault = "no program can read its inputs"
-    bench.note_tool("generator", code, fault)
+    run.log.tool("generator", code, fault)
     return None if fault else generator
 
 
-def adopt_checker(bench: Workbench, code: str | None) -> None:
-    """Judge by the LLM's checker, if it proves sound."""
-    if code:
-        fault = _checker_fault(bench, Checker(code))
-        bench.note_tool("checker", code, fault)
-        if not fault:
-            bench.adopt_checker(Checker(code))
+def with_sound_checker(run: RunContext, code: str) -> RunContext:
+    """A context that judges by the LLM's checker, if that proves sound."""
+    run.log.tool("checker", code, fault := _checker_fault(run, Checker(code)))
+    return run if fault else run.with_checker(Checker(code))
 
 
-def _brute_force_fault(bench: Workbench, draft: Draft) -> str | None:
+def _brute_force_fault(run: RunContext, draft: Draft) -> str | None:
     """It may be too slow for some examples, but must get one right and none wrong."""
-    outcomes = draft.outcomes(bench.public_checks)
+    outcomes = draft.outcomes(run.public_checks)
     if any(not outcome.passed and outcome.verdict != "timeout" for outcome in outcomes):
         return "it fails an example"
     return None if any(o.passed for o in outcomes) else "it is too slow for every example"
 
 
-def _checker_fault(bench: Workbench, checker: Checker) -> str | None:
+def _checker_fault(run: RunContext, checker: Checker) -> str | None:
     """It must accept each example's answer, and reject what that becomes when corrupted."""
-    judge = Judge(replace(bench.problem, checker=checker), bench.sandbox, bench.language)
-    tests = [test for test in bench.problem.public_tests if isinstance(test, StreamTest)]
+    judge = Judge(replace(run.problem, checker=checker), run.sandbox, run.language)
+    tests = [test for test in run.problem.public_tests if isinstance(test, StreamTest)]
 
     def accepts(test: StreamTest, output: str) -> bool:
         return judge.check(test.input, test.output, output).verdict == "accepted"

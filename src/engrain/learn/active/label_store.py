@@ -5,7 +5,6 @@ which, and each further line is an answer. A line cut short by a crash is droppe
 """
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -17,8 +16,8 @@ from engrain.learn.cases import digest
 from engrain.learn.pool import Row
 from engrain.learn.teachers.base import Answer, Teacher
 from engrain.support.errors import UserError
-from engrain.support.files import append_line, write_atomically
-from engrain.support.output.progress import aside
+from engrain.support.files import write_atomically
+from engrain.support.jsonl import JsonLog
 
 FORMAT = 1
 
@@ -32,11 +31,11 @@ class _Line(BaseModel):
     at_random: bool
 
 
-class Ledger:
+class LabelStore:
     """Without a `path` it keeps nothing on disk. It is for one writer at a time."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.path = path
+        self.path, self._log = path, path and JsonLog(path)
         self.answers: dict[str, Answer] = {}
         """By case, in the order in which they came."""
         self.at_random: set[str] = set()
@@ -47,13 +46,13 @@ class Ledger:
     def open(cls, folder: Path, teacher: Teacher, question: Mapping[str, Any], id_: str) -> Self:
         if teacher.identity is None:
             return cls()
-        ledger = cls(path := folder / f"answers-{digest([teacher.identity, question, id_])}.jsonl")
+        store = cls(path := folder / f"answers-{digest([teacher.identity, question, id_])}.jsonl")
         if path.exists():
-            ledger._read(path)
+            store._read(path)
         else:
             about = {"format": FORMAT, "model_labelled_by": teacher.name, "question": question}
             write_atomically(path, json.dumps(about) + "\n")
-        return ledger
+        return store
 
     def note(self, case: str, answer: Answer, at_random: bool) -> None:
         """Remember an answer for this run alone."""
@@ -63,8 +62,8 @@ class Ledger:
 
     def keep(self, rows: Sequence[Row]) -> None:
         """Put the answers that were noted for `rows` on disk."""
-        if self.path and rows:
-            append_line(self.path, "\n".join(map(self._line, rows)), durable=True)
+        if self._log and rows:
+            self._log.append(*map(self._line, rows), durable=True)
             self.kept.update(row.key for row in rows)
 
     def mark_as_random(self, rows: Sequence[Row]) -> None:
@@ -73,34 +72,23 @@ class Ledger:
         self.at_random.update(row.key for row in unmarked)
         self.keep([row for row in unmarked if row.key in self.kept])
 
-    def _line(self, row: Row) -> str:
-        line = {"case": row.key, "state": row.state, **asdict(self.answers[row.key])}
-        return json.dumps(line | {"at_random": row.key in self.at_random})
+    def _line(self, row: Row) -> dict[str, Any]:
+        answer = asdict(self.answers[row.key])
+        line = {"case": row.key, "state": row.state, "odds": answer.pop("probabilities"), **answer}
+        return line | {"at_random": row.key in self.at_random}
 
     def _read(self, path: Path) -> None:
-        content = path.read_bytes()
-        header, *lines = content.splitlines() or [b""]
         try:
-            if (version := json.loads(header)["format"]) > FORMAT:
-                raise UserError(f"{path} has format {version}; upgrade Engrain to open it.")
+            with path.open("rb") as file:
+                header = json.loads(file.readline())
+            if header["format"] > FORMAT:
+                raise UserError(
+                    f"{path} has format {header['format']}; upgrade Engrain to open it."
+                )
         except (ValueError, LookupError, TypeError, RecursionError):
             raise UserError(f"The first line of {path} is damaged; restore or delete it.") from None
-        damaged = []
-        for number, text in enumerate(lines, start=2):
-            try:
-                line = _Line.model_validate(json.loads(text))
-            except (ValueError, RecursionError):
-                if text.strip():
-                    damaged.append(number)
-                continue
+        lines = JsonLog(path).read(lambda e: None if e == header else _Line.model_validate(e))
+        for line in filter(None, lines):
             answer = Answer(line.odds, line.refusal, line.seconds, line.tokens)
             self.note(line.case, answer, line.at_random)
         self.kept.update(self.answers)
-        if not content.endswith(b"\n"):
-            if damaged[-1:] == [len(lines) + 1]:
-                damaged.pop()
-                os.truncate(path, len(content) - len(lines[-1]))
-            else:
-                append_line(path, "")
-        if damaged:
-            aside(f"{path}: {len(damaged)} damaged line(s), from line {damaged[0]}, are left out.")

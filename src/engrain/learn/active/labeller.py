@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import takewhile
 
-from engrain.learn.active.label_store import Ledger
+from engrain.learn.active.label_store import LabelStore
 from engrain.learn.pool import Row
 from engrain.learn.teachers.base import Answer, Teacher
 from engrain.support.errors import UserError
@@ -16,9 +16,9 @@ from engrain.support.parallel import parallel_map
 MOST_REFUSALS_IN_A_ROW = 20
 
 
-class Asker:
-    def __init__(self, teacher: Teacher, ledger: Ledger, question_id: str, workers: int) -> None:
-        self.teacher, self.ledger = teacher, ledger
+class Labeller:
+    def __init__(self, teacher: Teacher, store: LabelStore, question_id: str, workers: int) -> None:
+        self.teacher, self.store = teacher, store
         self._question_id, self._workers = question_id, 1 if teacher.takes_turns else workers
         self._filing = threading.Lock()
         self._refused: list[Row] = []
@@ -31,13 +31,15 @@ class Asker:
         """Show one bar for all rounds, and keep the last refusals unless there was nothing else."""
         with progress("Asking the teacher", most_rows, "row") as self._advance:
             yield
-        if self._refused and not any(answer.odds for answer in self.ledger.answers.values()):
+        if self._refused and not any(
+            answer.probabilities for answer in self.store.answers.values()
+        ):
             raise self._refuses_all()
-        self.ledger.keep(self._refused)
+        self.store.keep(self._refused)
 
     def ask(self, rows: Sequence[Row], at_random: bool = False) -> None:
         """Get an answer or a refusal for those of `rows` that have neither."""
-        rows = [row for row in rows if row.key not in self.ledger.answers]
+        rows = [row for row in rows if row.key not in self.store.answers]
         size = self.teacher.cases_a_call
         calls = (rows[start : start + size] for start in range(0, len(rows), size))
 
@@ -63,18 +65,20 @@ class Asker:
         if len(rows) == 1:
             self._file(pairs, at_random)
             return
-        self._file([(row, answer) for row, answer in pairs if answer.odds], at_random)
+        self._file([(row, answer) for row, answer in pairs if answer.probabilities], at_random)
         for row, answer in pairs:
-            if not answer.odds and not self._failure:  # One row may have spoiled the whole reply.
+            if (
+                not answer.probabilities and not self._failure
+            ):  # One row may have spoiled the whole reply.
                 self._call([row], at_random, wasted=answer)
 
     def _file(self, answers: list[tuple[Row, Answer]], at_random: bool) -> None:
         with self._filing:
             for row, answer in answers:
-                self.ledger.note(row.key, answer, at_random)
+                self.store.note(row.key, answer, at_random)
             rows = self._refused + [row for row, _ in answers]
-            if any(answer.odds for _, answer in answers):
-                self.ledger.keep(rows)
+            if any(answer.probabilities for _, answer in answers):
+                self.store.keep(rows)
                 self._refused = []
             else:
                 self._refused = rows
@@ -82,7 +86,7 @@ class Asker:
                 raise self._refuses_all()
 
     def _refuses_all(self) -> UserError:
-        reason = self.ledger.answers[self._refused[-1].key].refusal.rstrip(".")
+        reason = self.store.answers[self._refused[-1].key].refusal.rstrip(".")
         return UserError(
             f"The teacher gave no answer for {len(self._refused)} rows running ({reason}); "
             "check the question and the teacher."

@@ -1,4 +1,4 @@
-"""What to ask about: random rows to judge by, then varied ones, then the least certain."""
+"""Active learning: random rows to judge by, then varied ones, then the least certain."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -7,9 +7,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from engrain.classifier import Featurizer
-from engrain.learn.active.labeller import Asker
-from engrain.learn.active.surrogate import Scout
-from engrain.learn.cases import Odds, likeliest
+from engrain.learn.active.labeller import Labeller
+from engrain.learn.active.surrogate import Surrogate
+from engrain.learn.cases import Probabilities, likeliest
 from engrain.learn.pool import Pool, Row
 
 Stop = Literal["budget", "flat", "rows"]
@@ -37,23 +37,28 @@ def to_hold_out(pool: Pool, budget: int | None) -> tuple[list[Row], list[Row]]:
     return pool.rows[:count], labelled[: min(len(labelled) // 3, count // 2)]
 
 
-class Spender:
-    """Answers that are already in the ledger count toward the budget, so a rerun pays nothing."""
+class ActiveSampler:
+    """Answers that are already in the store count toward the budget, so a rerun pays nothing."""
 
     def __init__(
-        self, pool: Pool, featurizer: Featurizer, asker: Asker, budget: int | None
+        self, pool: Pool, featurizer: Featurizer, labeller: Labeller, budget: int | None
     ) -> None:
-        self._pool, self._survey, self._asker, self._budget = pool, featurizer, asker, budget
-        self.ledger = asker.ledger
+        self._pool, self._featurizer, self._labeller, self._budget = (
+            pool,
+            featurizer,
+            labeller,
+            budget,
+        )
+        self.store = labeller.store
         self._by_key = {row.key: row for row in pool.rows}
         self.random: list[Row] = []
         """Held-out rows that stand for all of the pool."""
         self.held: set[Row] = set()
         """Those, and some that the user has labelled."""
 
-    def spend(self, at_random: bool = False) -> Stop:
+    def sample(self, at_random: bool = False) -> Stop:
         """Ask until the budget or the rows run out or, with no budget, the curve is flat."""
-        with self._asker.asking(self._budget and max(self._left, 0)):
+        with self._labeller.asking(self._budget and max(self._left, 0)):
             self._hold_out()
             return self._ask_for_teaching(at_random)
 
@@ -63,7 +68,7 @@ class Spender:
             return "budget" if wanted else "rows"
         if self._budget and (at_random or self._left >= len(wanted)):
             stop: Stop = "rows" if self._left >= len(wanted) else "budget"
-            self._asker.ask(wanted[: self._left])
+            self._labeller.ask(wanted[: self._left])
             return stop
         candidates = wanted[: max(self._pool.most_compared, 2 * (self._budget or 0))]
         with threadpool_limits(1, "blas"):  # Its threads stall for each other on a busy machine.
@@ -72,9 +77,9 @@ class Spender:
     def _hold_out(self) -> None:
         random, labelled = to_hold_out(self._pool, self._budget)
         self.random = list(self._ask_while_affordable(random, at_random=True))
-        self.ledger.mark_as_random(self.random)
+        self.store.mark_as_random(self.random)
         if len(self.random) < len(random):  # The budget went on other rows, or with another seed.
-            self.random = [row for row in self._pool.rows if row.key in self.ledger.at_random]
+            self.random = [row for row in self._pool.rows if row.key in self.store.at_random]
         self.held = {*self.random, *self._ask_while_affordable(labelled)}
 
     def _ask_while_affordable(self, rows: Sequence[Row], at_random: bool = False) -> Sequence[Row]:
@@ -82,62 +87,79 @@ class Spender:
         unpaid = [place for place, row in enumerate(rows) if not self._is_asked(row)]
         left = max(self._left, 0)
         affordable = rows[: unpaid[left]] if left < len(unpaid) else rows
-        self._asker.ask(affordable, at_random)
+        self._labeller.ask(affordable, at_random)
         return affordable
 
     def _ask_in_rounds(self, candidates: list[Row]) -> Stop:
         labelled = [row for row in self._pool.rows if row.label][: self._pool.most_compared]
         rows = list(dict.fromkeys([*candidates, *labelled, *self.asked]))
-        scout = Scout(self._pool, rows, self._survey)
+        surrogate = Surrogate(self._pool, rows, self._featurizer)
         places = {row: place for place, row in enumerate(rows)}
-        judges = {places[row]: odds for row in self.random if (odds := self.odds(row))}
+        judges = {
+            places[row]: probabilities
+            for row in self.random
+            if (probabilities := self.probabilities(row))
+        }
         options = len(self._pool.fixed.options) if self._pool.fixed else 2
         opening = max(2 * _SMALLEST_ROUND, 2 * options)
         while self._left > 0:
             known = [row for row in (*labelled, *self.asked) if row not in self.held]
-            taught = {places[row]: odds for row in known if (odds := self.odds(row))}
+            taught = {
+                places[row]: probabilities
+                for row in known
+                if (probabilities := self.probabilities(row))
+            }
             among = np.flatnonzero([not self._is_asked(row) for row in candidates])
             if not len(among):
                 return "rows"
             is_informed = len(set(map(likeliest, taught.values()))) > 1
-            if self._budget is None and is_informed and _is_flat(scout, taught, judges, opening):
+            if (
+                self._budget is None
+                and is_informed
+                and _is_flat(surrogate, taught, judges, opening)
+            ):
                 return "flat"
             if self._budget is None and not is_informed and len(taught) >= _MOST_ALIKE:
                 return "flat"
             count = max(round(_GROWTH * len(taught)), _SMALLEST_ROUND, opening - len(taught))
             if is_informed and len(taught) >= opening:
-                chosen = scout.most_telling(min(count, self._left), among, taught)
+                chosen = surrogate.most_uncertain(min(count, self._left), among, taught)
             else:
-                chosen = scout.most_varied(min(count, self._left), among, list(taught))
-            self._asker.ask([rows[place] for place in chosen])
+                chosen = surrogate.most_varied(min(count, self._left), among, list(taught))
+            self._labeller.ask([rows[place] for place in chosen])
         return "budget" if self._budget else "rows"
 
-    def odds(self, row: Row) -> Odds:
+    def probabilities(self, row: Row) -> Probabilities:
         """What is known of a row. The user's label always wins."""
-        return {row.label: 1.0} if row.label else self.ledger.answers[row.key].odds
+        return {row.label: 1.0} if row.label else self.store.answers[row.key].probabilities
 
     def _is_asked(self, row: Row) -> bool:
-        return row.key in self.ledger.answers
+        return row.key in self.store.answers
 
     @property
     def asked(self) -> list[Row]:
         """The rows that the teacher has been asked about, in any run, in order."""
-        return [self._by_key[key] for key in self.ledger.answers if key in self._by_key]
+        return [self._by_key[key] for key in self.store.answers if key in self._by_key]
 
     @property
     def answered(self) -> list[Row]:
         """The rows with the user's label, then those with the teacher's."""
         labelled = [row for row in self._pool.rows if row.label]
-        return labelled + [row for row in self.asked if not row.label and self.odds(row)]
+        return labelled + [row for row in self.asked if not row.label and self.probabilities(row)]
 
     @property
     def _left(self) -> int:
         return (self._budget or len(self._pool.rows)) - len(self.asked)
 
 
-def _is_flat(scout: Scout, taught: dict[int, Odds], judges: dict[int, Odds], opening: int) -> bool:
+def _is_flat(
+    surrogate: Surrogate,
+    taught: dict[int, Probabilities],
+    judges: dict[int, Probabilities],
+    opening: int,
+) -> bool:
     """Whether doubling the answers added next to nothing."""
     if len(taught) < max(_FEWEST_TO_STOP, 3 * opening) or not judges:
         return False
     earlier = dict(list(taught.items())[: len(taught) // 2])
-    return scout.agreement(taught, judges) - scout.agreement(earlier, judges) < _LEAST_GAIN
+    return surrogate.agreement(taught, judges) - surrogate.agreement(earlier, judges) < _LEAST_GAIN

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.classifier import Featurizer
-from engrain.learn.cases import Odds
+from engrain.learn.cases import Probabilities
 from engrain.learn.pool import Pool, Row
 
 Array = NDArray[np.floating[Any]]
@@ -24,7 +24,7 @@ _MOST_COMPARED = 3000
 _DOUBTFUL_FOR_EACH_ASKED = 3
 
 
-class Scout:
+class Surrogate:
     """Rows are known by their place in `rows`. A *line* is a row or, if options vary, an option."""
 
     def __init__(self, pool: Pool, rows: Sequence[Row], featurizer: Featurizer) -> None:
@@ -61,14 +61,18 @@ class Scout:
                 covered, gains[best] = np.maximum(covered, nearness[best]), -1
         return chosen
 
-    def most_telling(self, count: int, among: Places, taught: dict[int, Odds]) -> list[int]:
+    def most_uncertain(
+        self, count: int, among: Places, taught: dict[int, Probabilities]
+    ) -> list[int]:
         """Varied rows from among those whose two best options are hardest to tell apart."""
         ordered = np.sort(self.scores(taught)[among], axis=1)
         leads = (ordered[:, -1] - ordered[:, -2]) / np.maximum(ordered[:, -1], 1e-3)
         doubtful = among[np.argsort(leads, kind="stable")[: count * _DOUBTFUL_FOR_EACH_ASKED]]
         return self.most_varied(count, doubtful, list(taught))
 
-    def agreement(self, taught: dict[int, Odds], judges: dict[int, Odds]) -> float:
+    def agreement(
+        self, taught: dict[int, Probabilities], judges: dict[int, Probabilities]
+    ) -> float:
         """The share of `judges` that it gets right, in which a near miss or hit counts partly.
 
         That moves far less from round to round than a plain count does.
@@ -79,7 +83,7 @@ class Scout:
         scores[np.arange(len(scores)), truths] = -np.inf
         return float(np.mean(1 + np.tanh((right - scores.max(axis=1)) / 0.2)) / 2)
 
-    def scores(self, taught: dict[int, Odds]) -> Array:
+    def scores(self, taught: dict[int, Probabilities]) -> Array:
         """By row and option, about the probability that the teacher would give."""
         lines = np.concatenate([self._starts[row] + np.arange(self._sizes[row]) for row in taught])
         goals = np.concatenate([self._shares(*each) for each in taught.items()])
@@ -95,8 +99,11 @@ class Scout:
         by_row[np.arange(by_row.shape[1]) < self._sizes[:, np.newaxis]] = scores[:, 0]
         return by_row
 
-    def _shares(self, row: int, odds: Odds) -> list[float]:
-        return [odds.get(name, 0.0) for name in self._options or self._rows[row].question.options]
+    def _shares(self, row: int, probabilities: Probabilities) -> list[float]:
+        return [
+            probabilities.get(name, 0.0)
+            for name in self._options or self._rows[row].question.options
+        ]
 
     def _likeness_to(self, landmarks: Places) -> Array:
         """The kernel of each landmark with every line. Rounds add landmarks, so most are known."""

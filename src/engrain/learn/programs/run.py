@@ -12,8 +12,9 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from engrain.decision import Noul, Question, Score, Unanswerable, probabilities
-from engrain.learn.cases import Odds, find_option
+from engrain.decision import Noul, Question, Score, Unanswerable
+from engrain.decision import probabilities as normalise
+from engrain.learn.cases import Probabilities, find_option
 from engrain.sandbox import Job, Limits, Sandbox, script
 
 Features = Mapping[str, Any]
@@ -31,7 +32,7 @@ class ProgramInput:
 
 
 @dataclass(frozen=True)
-class Failure:
+class ProgramFailure:
     reason: str
     """Why the program gave no answer, as a clause that starts with `it`."""
 
@@ -47,10 +48,10 @@ _REPLIES = TypeAdapter(list[_Reply])
 
 def run_program(
     sandbox: Sandbox, code: str, inputs: Sequence[ProgramInput]
-) -> list[Odds | Failure]:
+) -> list[Probabilities | ProgramFailure]:
     """The program's answer to each of `inputs`."""
     harness = script("engrain.learn.programs.harness")
-    answers: list[Odds | Failure] = []
+    answers: list[Probabilities | ProgramFailure] = []
     for start in range(0, len(inputs), DECISIONS_A_RUN):
         some = inputs[start : start + DECISIONS_A_RUN]
         stdin = json.dumps([each.features for each in some])
@@ -61,14 +62,14 @@ def run_program(
             replies = []
         if run.exceeded or len(replies) != len(some):
             what = f"went past its limit of {run.exceeded}" if run.exceeded else "ended early"
-            return answers + [Failure(f"it {what}")] * (len(inputs) - start)
+            return answers + [ProgramFailure(f"it {what}")] * (len(inputs) - start)
         answers += map(_answer, some, replies)
     return answers
 
 
-def _answer(given: ProgramInput, reply: _Reply) -> Odds | Failure:
+def _answer(given: ProgramInput, reply: _Reply) -> Probabilities | ProgramFailure:
     if reply.error:
-        return Failure(reply.error)
+        return ProgramFailure(reply.error)
     value = reply.value
     try:
         if reply.weights is not None:
@@ -78,14 +79,14 @@ def _answer(given: ProgramInput, reply: _Reply) -> Odds | Failure:
         return _best_scored(given.question, value)
     except (KeyError, TypeError, ValueError, OverflowError, Unanswerable):
         wanted = "an option" if isinstance(given.features, Mapping) else "a number for each option"
-        return Failure(f"it returned {repr(value)[:200]}, which is not {wanted}")
+        return ProgramFailure(f"it returned {repr(value)[:200]}, which is not {wanted}")
 
 
-def _decided(question: Question, value: Any) -> Odds:
+def _decided(question: Question, value: Any) -> Probabilities:
     if isinstance(value, dict):
-        return probabilities(question, {_option(question, k): p for k, p in value.items()})
+        return normalise(question, {_option(question, k): p for k, p in value.items()})
     if isinstance(question, Noul) and isinstance(value, float):
-        return probabilities(question, {"true": value, "false": 1 - value})
+        return normalise(question, {"true": value, "false": 1 - value})
     return {_option(question, value): 1.0}
 
 
@@ -97,7 +98,7 @@ def _option(question: Question, said: object) -> str:
     return option
 
 
-def _best_scored(question: Question, scores: list[float]) -> Odds:
+def _best_scored(question: Question, scores: list[float]) -> Probabilities:
     if any(map(math.isnan, scores)):
         raise ValueError(scores)
     top = max(scores)

@@ -30,7 +30,7 @@ class Options:
         return choices
 
 
-class Player(Protocol):
+class Agent(Protocol):
     def choose(self, options: Options) -> Array:
         """For each game, the index of one of its options."""
         ...
@@ -53,7 +53,7 @@ class Simulator(Protocol):
         """The meaning of each feature of an option, by name."""
         ...
 
-    def play(self, player: Player, seeds: Sequence[int]) -> Array:
+    def play(self, player: Agent, seeds: Sequence[int]) -> Array:
         """The score of a game for each seed. Seeds may repeat."""
         ...
 
@@ -70,7 +70,7 @@ class Games:
     question: str
     features: Mapping[str, str]
 
-    def play(self, player: Player, seeds: Sequence[int]) -> Array:
+    def play(self, player: Agent, seeds: Sequence[int]) -> Array:
         games, scores = [self.game(seed) for seed in seeds], np.zeros(len(seeds))
         choices: dict[int, Any] = dict.fromkeys(range(len(seeds)))
         while True:

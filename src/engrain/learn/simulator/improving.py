@@ -19,8 +19,9 @@ from engrain.learn.simulator.scoring import ProgramError, Scorers
 from engrain.learn.simulator.shape import grammar_for
 from engrain.learn.simulator.trials import Trials
 from engrain.learn.simulator.tuning import Array, Constants, Generation, search
-from engrain.llm import LLM, Budget, CachedLLM, Meter, OutageError, TooLongError
+from engrain.llm import LLM, Meter, OutageError, Relay, ReplyCache, TooLongError, stack
 from engrain.support.errors import UserError
+from engrain.support.output.notices import collecting, notice
 from engrain.support.output.progress import aside, progress
 
 GENERATIONS = 30
@@ -28,19 +29,19 @@ SEEDS_A_RUN = 1_000_000
 FIXED_GAMES, FRESH_GAMES = 100, 300
 
 _GAMES_A_VARIANT = 6
-_GENERATIONS_A_CONTEST = 3
+_GENERATIONS_A_CHECK = 3
 _FIRST_DRAFTS = 2
 
 
 @dataclass(frozen=True)
-class Standing:
+class MeanScore:
     """How a program did on the fresh seeds."""
 
     mean_score: float
     standard_error: float
 
     @classmethod
-    def of(cls, scores: Array) -> "Standing":
+    def of(cls, scores: Array) -> "MeanScore":
         return cls(float(scores.mean()), float(scores.std(ddof=1) / math.sqrt(len(scores))))
 
     def __str__(self) -> str:
@@ -52,7 +53,7 @@ class Standing:
 class Improvement:
     code: str
     """The best program on the fixed seeds."""
-    stages: dict[str, Standing | None]
+    stages: dict[str, MeanScore | None]
     """Of `start`, `written` and `tuned`, those that took place. None if that program failed."""
     fixed_seeds: range
     fresh_seeds: range
@@ -63,9 +64,10 @@ class Improvement:
     """Like the calls, with those whose replies an earlier run had paid for."""
     seconds: float
     run_folder: Path
+    notices: tuple[str, ...]
 
     @property
-    def standing(self) -> Standing | None:
+    def standing(self) -> MeanScore | None:
         """That of `code`."""
         return list(self.stages.values())[-1]
 
@@ -95,77 +97,83 @@ def improve(
     started, first = time.monotonic(), (seed + 1) * SEEDS_A_RUN
     fixed = range(first, first + FIXED_GAMES)
     fresh = range(fixed.stop, fixed.stop + FRESH_GAMES)
-    with ExitStack() as stack:
-        scorers = stack.enter_context(closing(Scorers(confined=not unconfined)))
+    with collecting() as notices, ExitStack() as opened:
+        scorers = opened.enter_context(closing(Scorers(confined=not unconfined)))
         trials = Trials(simulator, scorers, fixed)
         if llm:
             scorers.sandbox()  # Refuse now, before anyone has paid for a program.
         elif start is not None and (failure := trials.failure(start)):
             raise UserError(f"Mend the program, or let an LLM do so, since {failure}")
         settings = {"model": llm and llm.name, "rounds": rounds, "generations": generations}
-        run = stack.enter_context(_Run(trials, RunFolder(Path(runs), name, settings), start))
+        run = opened.enter_context(_Run(trials, RunFolder(Path(runs), name, settings), start))
         if llm:
-            replies = CachedLLM(llm, Path(runs) / "replies", seed)
-            run.write(Meter(replies, Budget(calls=None)), simulator, rounds)
+            run.write(llm, ReplyCache(Path(runs) / "replies", seed), simulator, rounds)
         else:
             run.keep(start or "")
         if generations:
             run.tune(generations, fresh.stop)
-        stages = {stage: _standing(trials, code, fresh) for stage, code in run.stages.items()}
-    seconds, spent = round(time.monotonic() - started, 3), (trials.games, run.calls, run.tokens)
-    result = Improvement(run.best, stages, fixed, fresh, *spent, seconds, run.record.path)
+        stages = {stage: _mean_score(trials, code, fresh) for stage, code in run.stages.items()}
+    seconds, spent = (
+        round(time.monotonic() - started, 3),
+        (trials.games, run.meter.calls, run.meter.tokens),
+    )
+    result = Improvement(
+        run.best, stages, fixed, fresh, *spent, seconds, run.log.path, tuple(notices)
+    )
     figures = {key: asdict(result)[key] for key in ("stages", "games", "calls", "tokens")}
-    run.record.conclude({"status": "finished", "seconds": seconds, **figures})
+    run.log.conclude({"status": "finished", "seconds": seconds, **figures})
     return result
 
 
 class _Run:
     """The stages, and the best program after each."""
 
-    def __init__(self, trials: Trials, record: RunFolder, start: str | None) -> None:
-        self._trials, self.record = trials, record
-        self.best, self.calls, self.tokens = start or "", 0, 0
+    def __init__(self, trials: Trials, log: RunFolder, start: str | None) -> None:
+        self._trials, self.log = trials, log
+        self.best, self.meter = start or "", Meter()
         self.stages = {} if start is None else {"start": start}
 
-    def write(self, meter: Meter, simulator: Simulator, rounds: int) -> None:
+    def write(self, llm: LLM, cache: ReplyCache, simulator: Simulator, rounds: int) -> None:
         shape = Prompts("engrain.learn").render("simulator_shape")
         grammar = grammar_for(simulator.features)
+        logged = stack(llm, meter=self.meter, log=self.log, cache=cache)
         drafts = write_program(
-            lambda request: meter.complete(replace(request, grammar=grammar)),
+            Relay(llm.name, 1, False, lambda r: logged.complete(replace(r, grammar=grammar))),
+            self.log,
             Brief(simulator.question, simulator.features, examples=shape),
             self._trials.checks,
             start=self.stages.get("start"),
             drafts=_FIRST_DRAFTS,
             fixes=rounds,
-            record=self.record,
         )
-        aside(f"Asking the LLM. Its programs go in {self.record.path}.")
+        aside(f"Asking the LLM. Its programs go in {self.log.path}.")
         try:
             for draft in drafts:
                 self.best = draft.code
-                self.record.best(draft.number, draft.code)
                 news = draft.outcome(self._trials.checks[-1]).feedback.partition("\n")[0]
-                aside(f"{meter.seconds:4.0f} s  Program {draft.number} is the best so far. {news}")
+                aside(
+                    f"{self.meter.seconds:4.0f} s  Program {draft.number} is the best so far. {news}"
+                )
         except TooLongError:
             if not self.best:
                 raise
-            aside("The program and its games are too long for this LLM, so it has no more tries.")
+            notice("The program and its games are too long for this LLM, so it has no more tries.")
         if failure := self._trials.failure(self.best) if self.best else "no reply held one":
             raise NothingLearnedError(
                 f"The LLM wrote no program that can play ({failure}): try more rounds, a stronger "
                 "LLM, or a program to start from."
             )
-        self.stages["written"], self.calls, self.tokens = self.best, meter.calls, meter.tokens
+        self.stages["written"] = self.best
 
     def tune(self, generations: int, first_seed: int) -> None:
         constants = Constants.of(self.best)
         if not constants.values:
-            aside("The program has no numbers to tune.")
+            notice("The program has no numbers to tune.")
             return
         best_score = self._trials.fixed_scores(self.best).mean()
         steps = islice(self._search(constants, first_seed), generations)
         with progress("Tuning", generations, "generation") as advance:
-            while recent := list(islice(steps, _GENERATIONS_A_CONTEST)):
+            while recent := list(islice(steps, _GENERATIONS_A_CHECK)):
                 entrants = [recent[-1].centre, *(each.champion for each in recent)]
                 variants = [constants.variant(values) for values in entrants]
                 scores = self._trials.means(constants.template, variants, self._trials.fixed)
@@ -177,9 +185,8 @@ class _Run:
 
     def keep(self, code: str) -> None:
         """Make a program that no LLM wrote the best so far."""
-        self.best, number = code, len(list(self.record.path.glob("programs/*.py"))) + 1
-        self.record.program(number, code)
-        self.record.best(number, code)
+        self.best = code
+        self.log.best(self.log.draft(code))
 
     def _search(self, constants: Constants, first_seed: int) -> Iterator[Generation]:
         """Each generation plays new seeds, so that the search cannot fit itself to a few."""
@@ -194,7 +201,7 @@ class _Run:
         if self._trials.is_arithmetic(self.best):  # Elsewhere a whole number may be an index.
             start = [float(value) for value in start]
         else:
-            aside(
+            notice(
                 "The program is more than arithmetic, so it plays in the sandbox, which is slower."
             )
         return search(start, measure, first_seed)
@@ -205,16 +212,16 @@ class _Run:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is None:
             return
-        if (kept := self.record.path / "solution.py").exists():
+        if (kept := self.log.path / "solution.py").exists():
             aside(f"The best program so far is {kept}.")
         if not isinstance(error, OSError):  # On a full disk this would only fail again.
             reasons = {KeyboardInterrupt: "interrupted", OutageError: "outage"}
-            self.record.conclude({"status": reasons.get(type(error), "failed")})
+            self.log.conclude({"status": reasons.get(type(error), "failed")})
 
 
-def _standing(trials: Trials, code: str, seeds: range) -> Standing | None:
+def _mean_score(trials: Trials, code: str, seeds: range) -> MeanScore | None:
     try:
-        return Standing.of(trials.scores(code, seeds))
+        return MeanScore.of(trials.scores(code, seeds))
     except ProgramError as error:
-        aside(f"A program failed in a fresh game, as {error}.")
+        notice(f"A program failed in a fresh game, as {error}.")
         return None

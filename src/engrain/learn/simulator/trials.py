@@ -32,7 +32,7 @@ class Setback:
 
 
 @dataclass
-class _Team:
+class _VariantsAgent:
     """A player whose variants each have `games_each` games in a row."""
 
     scorer: Scorer
@@ -46,7 +46,7 @@ class _Team:
 
 
 @dataclass
-class _Diarist:
+class _RecordingAgent:
     """A player of one game, who notes what came before each setback."""
 
     scorer: Scorer
@@ -111,27 +111,29 @@ class Trials:
     def feedback(self, code: str) -> str:
         """For the LLM: the scores, and the last decisions before the setbacks of the worst game."""
         scores = self.fixed_scores(code)
-        diary = self._diary(code, self.fixed[int(scores.argmin())])
+        recorded = self._record(code, self.fixed[int(scores.argmin())])
         return _PROMPTS.render(
             "simulator_games",
             scores=scores,
-            setbacks=diary.setbacks[-_SETBACKS_SHOWN:],
-            features=list(diary.features),
+            setbacks=recorded.setbacks[-_SETBACKS_SHOWN:],
+            features=list(recorded.features),
             most_options=_OPTIONS_SHOWN,
         )
 
     def is_arithmetic(self, code: str) -> bool:
-        features = self._diary(code, self.fixed[0]).features
+        features = self._record(code, self.fixed[0]).features
         return bool(features) and is_arithmetic(code, features)
 
-    def _diary(self, code: str, seed: int) -> _Diarist:
+    def _record(self, code: str, seed: int) -> _RecordingAgent:
         with self._scorers.open(code) as scorer:
-            self._simulator.play(diarist := _Diarist(scorer), [seed])
-        return diarist
+            self._simulator.play(agent := _RecordingAgent(scorer), [seed])
+        return agent
 
     def _play(self, code: str, variants: Variants, seeds: Sequence[int]) -> Array:
         with self._scorers.open(code, variants) as scorer:
-            played = self._simulator.play(_Team(scorer, len(seeds)), [*seeds] * len(variants))
+            played = self._simulator.play(
+                _VariantsAgent(scorer, len(seeds)), [*seeds] * len(variants)
+            )
         scores = np.array(played, float).reshape(len(variants), len(seeds))
         scores[list(scorer.errors)] = np.nan
         self.games += scores.size

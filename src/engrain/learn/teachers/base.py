@@ -1,18 +1,19 @@
 """What a teacher is: a policy that can also answer many cases at once, and say what that cost."""
 
-import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engrain.decision import Content, Policy, Question, Unanswerable, probabilities
-from engrain.learn.cases import Case, Odds
+from engrain.decision import Content, Policy, Question, Unanswerable
+from engrain.decision import probabilities as normalise
+from engrain.learn.cases import Case, Probabilities
+from engrain.llm import Meter
 
 
 @dataclass(frozen=True)
 class Answer:
-    odds: Odds
+    probabilities: Probabilities
     """Empty if the teacher gave no usable answer."""
     refusal: str = ""
     """In that case, why not."""
@@ -28,28 +29,22 @@ class Teacher(ABC):
     takes_turns = False
     """Whether calls made at once would only wait for each other."""
 
-    def __init__(self, name: str, identity: object) -> None:
+    def __init__(self, name: str, identity: object, meter: Meter | None = None) -> None:
         self.name = name
         self.identity = identity
         """Any JSON that changes whenever its answers might. None if they are free, and not kept."""
-        self.calls = 0
-        self.tokens = 0
-        self._counting = threading.Lock()
+        self.meter = meter or Meter()
+        """What this run has paid it."""
 
     @abstractmethod
     def answer(self, cases: Sequence[Case], question_id: str) -> list[Answer]:
         """An answer or a refusal for each of up to `cases_a_call` cases. An outage is raised."""
 
-    def decide(self, state: Content, question: Question, question_id: str) -> Odds:
+    def decide(self, state: Content, question: Question, question_id: str) -> Probabilities:
         (answer,) = self.answer([Case(state, question)], question_id)
-        if not answer.odds:
+        if not answer.probabilities:
             raise Unanswerable(f"{self.name} gave no answer: {answer.refusal}")
-        return probabilities(question, answer.odds)
-
-    def count_call(self, tokens: int = 0) -> None:
-        with self._counting:
-            self.calls += 1
-            self.tokens += tokens
+        return normalise(question, answer.probabilities)
 
 
 class PolicyTeacher(Teacher):
@@ -63,8 +58,8 @@ class PolicyTeacher(Teacher):
         (case,), started = cases, time.perf_counter()
         try:
             weights = self._policy.decide(case.state, case.question, question_id)
-            odds, refusal = probabilities(case.question, weights), ""
+            probabilities, refusal = normalise(case.question, weights), ""
         except Unanswerable as error:
-            odds, refusal = {}, str(error)
-        self.count_call()
-        return [Answer(odds, refusal, time.perf_counter() - started)]
+            probabilities, refusal = {}, str(error)
+        self.meter.count()
+        return [Answer(probabilities, refusal, time.perf_counter() - started)]

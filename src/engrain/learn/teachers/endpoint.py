@@ -48,13 +48,15 @@ class EndpointTeacher(Teacher):
     def answer(self, cases: Sequence[Case], question_id: str) -> list[Answer]:
         (case,), started = cases, time.perf_counter()
         try:
-            odds, refusal = self._client.decide(case.state, case.question, question_id), ""
+            probabilities, refusal = self._client.decide(case.state, case.question, question_id), ""
         except EndpointError as error:
             if error.status not in _ABOUT_THE_ROW and self._client.last.tokens is None:
                 raise
-            odds, refusal = {}, str(error)
-        self.count_call(tokens := self._client.last.tokens or 0)
-        likely = {option: probability for option, probability in odds.items() if probability}
+            probabilities, refusal = {}, str(error)
+        self.meter.count(tokens := self._client.last.tokens or 0)
+        likely = {
+            option: probability for option, probability in probabilities.items() if probability
+        }
         return [Answer(likely, refusal, time.perf_counter() - started, tokens)]
 
     def close(self) -> None:

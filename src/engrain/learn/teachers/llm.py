@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +10,18 @@ from engrain.decision import Noul, Question, Score, content_text
 from engrain.flow import Prompts
 from engrain.learn.cases import Case, find_option, meanings
 from engrain.learn.teachers.base import Answer, Teacher
-from engrain.llm import LLM, Form, MalformedReplyError, Message, Reply, Request, TooLongError, ask
+from engrain.llm import (
+    LLM,
+    Form,
+    MalformedReplyError,
+    Message,
+    Meter,
+    Request,
+    TooLongError,
+    ask,
+    stack,
+    takes_turns,
+)
 
 ROWS_A_CALL = 10
 MAX_ROW_CHARACTERS = 20_000
@@ -38,30 +48,23 @@ class LLMTeacher(Teacher):
         rows_bring_options: bool = False,
     ) -> None:
         super().__init__(llm.name, ["llm", llm.name, where])
-        self._llm, self._rows_bring_options = llm, rows_bring_options
+        self._llm, self._rows_bring_options = stack(llm, paid=self.meter), rows_bring_options
         self.cases_a_call = rows_a_call
-        self.takes_turns = getattr(llm, "takes_turns", False)
+        self.takes_turns = takes_turns(llm)
 
     def answer(self, cases: Sequence[Case], question_id: str) -> list[Answer]:
-        started, replies = time.perf_counter(), list[Reply]()
-
-        def complete(request: Request) -> Reply:
-            replies.append(reply := self._llm.complete(request))
-            self.count_call(reply.prompt_tokens + reply.reply_tokens)
-            return reply
-
+        llm = stack(self._llm, meter=(spent := Meter()))
         is_shared = all(case.question == cases[0].question for case in cases)
         request = _request(cases, is_shared and not self._rows_bring_options)
         chosen: dict[int, str] = {}
         refusal = "its reply named no option for this row"
         try:
-            chosen = ask(complete, request, _form(cases), tries=1 if len(cases) > 1 else 2)
+            chosen = ask(llm, request, _form(cases), tries=1 if len(cases) > 1 else 2).values[0]
         except MalformedReplyError as error:
             refusal = f"its reply was unusable, as {error}"
         except TooLongError:
             refusal = "the row is too long for it"
-        seconds = (time.perf_counter() - started) / len(cases)
-        tokens = sum(reply.prompt_tokens + reply.reply_tokens for reply in replies) / len(cases)
+        seconds, tokens = spent.seconds / len(cases), spent.tokens / len(cases)
         return [
             Answer({chosen[row]: 1.0}, "", seconds, tokens)
             if row in chosen
@@ -81,7 +84,7 @@ def _request(cases: Sequence[Case], is_shared: bool) -> Request:
         is_shared=is_shared,
     )
     data = _PROMPTS.render("rows", rows=lines)
-    return Request([Message("system", rules), Message("user", data)], temperature=0)
+    return Request([Message("system", rules), Message("user", data)], temperature=0, stage="label")
 
 
 def _whole(case: Case) -> dict[str, object]:

@@ -13,8 +13,9 @@ from typing import Any
 from engrain.classifier import Featurizer, Template
 from engrain.learn.cases import Case
 from engrain.learn.pool import Pool, Row
-from engrain.learn.programs.run import DECISIONS_A_RUN, Failure, ProgramInput, run_program
+from engrain.learn.programs.run import DECISIONS_A_RUN, ProgramFailure, ProgramInput, run_program
 from engrain.learn.teachers.base import Answer, Teacher
+from engrain.llm import Meter
 from engrain.sandbox import Sandbox
 from engrain.support.errors import UserError
 
@@ -24,7 +25,7 @@ _UNITS = {"duration": "seconds", "size": "bytes"}
 
 
 @dataclass(frozen=True)
-class Reader:
+class FeatureReader:
     """Gives a program its features: each column, and what the learned parser finds in the texts."""
 
     pool: Pool
@@ -84,8 +85,16 @@ class Reader:
 class ProgramTeacher(Teacher):
     cases_a_call = DECISIONS_A_RUN
 
-    def __init__(self, name: str, path: Path, code: str, reader: Reader, sandbox: Sandbox) -> None:
-        super().__init__(name, identity=None)
+    def __init__(
+        self,
+        name: str,
+        path: Path,
+        code: str,
+        reader: FeatureReader,
+        sandbox: Sandbox,
+        meter: Meter | None = None,
+    ) -> None:
+        super().__init__(name, None, meter)
         self.path, self.code = path, code
         self._reader, self._sandbox = reader, sandbox
 
@@ -96,7 +105,7 @@ class ProgramTeacher(Teacher):
         seconds = (time.perf_counter() - started) / len(cases)
         answers = []
         for case, result in zip(cases, results, strict=True):
-            if isinstance(result, Failure):
+            if isinstance(result, ProgramFailure):
                 place = f" on {self._reader.pool.where(case)}" if isinstance(case, Row) else ""
                 raise UserError(f"The program {self.path} failed{place}: {result.reason}")
             answers.append(Answer(result, seconds=seconds))

@@ -2,44 +2,48 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from engrain.decision import Policy
 from engrain.flow import RunFolder
 from engrain.learn.active.sampler import to_hold_out
-from engrain.learn.cases import digest
+from engrain.learn.cases import check_range, digest
 from engrain.learn.teachers.base import PolicyTeacher, Teacher
 from engrain.learn.teachers.endpoint import EndpointTeacher
-from engrain.learn.teachers.llm import ROWS_A_CALL, LLMTeacher
-from engrain.learn.teachers.program import ProgramTeacher, Reader
+from engrain.learn.teachers.llm import LLMTeacher
+from engrain.learn.teachers.program import FeatureReader, ProgramTeacher
 from engrain.learn.teachers.rules import write_rules
-from engrain.llm import LLM, CachedLLM, Reply, Request, connect, paced
+from engrain.llm import LLMSettings, Meter, ReplyCache, stack
 from engrain.sandbox import Sandbox
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 from engrain.support.text import decode
 
 TOKEN_VARIABLE = "ENGRAIN_TEACHER_TOKEN"
+MOST_ROWS_A_CALL = 100
 _MOST_PROGRAM_BYTES = 2**20
 
 
 @dataclass(frozen=True)
-class Hiring:
+class TeacherSettings:
     teacher: Policy | str | os.PathLike[str]
-    model: LLM | str | None = None
-    base_url: str | None = None
-    rows_a_call: int = ROWS_A_CALL
-    timeout_seconds: float = 60
-    tolerance: float = 0.1
-    unconfined: bool = False
-    calls_per_minute: float | None = None
+    llm: LLMSettings
+    rows_a_call: int
+    timeout_seconds: float
+    tolerance: float
+    unconfined: bool
 
     def __post_init__(self) -> None:
-        if self.kind not in ("llm", "rules") and (self.base_url or self.calls_per_minute):
-            raise UserError("Only `llm` and `rules` take --base-url or --calls-per-minute.")
-        if self.kind in ("program", "policy") and self.model:
-            raise UserError("This teacher uses no model; leave out --model.")
+        check_range("number of rows a call", self.rows_a_call, 1, MOST_ROWS_A_CALL)
+        check_range("timeout", self.timeout_seconds, 0.01, 86_400)
+        check_range("tolerance", self.tolerance, 0, 0.5)
+        if self.kind not in ("llm", "rules") and (self.llm.base_url or self.llm.calls_per_minute):
+            options = f"{option('base_url')} or {option('calls_per_minute')}"
+            raise UserError(f"Only `llm` and `rules` take {options}.")
+        if self.kind in ("program", "policy") and self.llm.model:
+            raise UserError(f"This teacher uses no model; leave out {option('model')}.")
         if self.kind == "policy" and not isinstance(getattr(self.teacher, "name", None), str):
             raise UserError(
                 "Give the policy a `name`. Its answers are kept under that, so change the name "
@@ -47,83 +51,68 @@ class Hiring:
             )
 
     @property
-    def kind(self) -> str:
-        teacher = self.teacher
-        if hasattr(teacher, "decide"):
-            return "policy"
-        if isinstance(teacher, str) and (teacher in ("llm", "rules") or "://" in teacher):
-            return "url" if "://" in teacher else teacher
-        if isinstance(teacher, str | os.PathLike) and Path(teacher).expanduser().is_file():
-            return "program"
+    def kind(self) -> Literal["policy", "llm", "rules", "url", "program"]:
+        match self.teacher:
+            case teacher if hasattr(teacher, "decide"):
+                return "policy"
+            case "llm":
+                return "llm"
+            case "rules":
+                return "rules"
+            case str(url) if "://" in url:
+                return "url"
+            case str() | os.PathLike() as path if Path(path).expanduser().is_file():
+                return "program"
         raise UserError(
-            f"There is no teacher {str(teacher)[:200]!r}; give `llm`, `rules`, a System One URL "
-            "such as http://127.0.0.1:8400, or the file of a Python program."
+            f"There is no teacher {str(self.teacher)[:200]!r}; give `llm`, `rules`, a System One "
+            "URL such as http://127.0.0.1:8400, or the file of a Python program."
         )
 
-    @contextmanager
-    def hire(self, reader: Reader, folder: Path, budget: int | None) -> Iterator[Teacher]:
-        """`folder` is the task's own, for what writing a program leaves."""
-        teacher = self.teacher
-        if not isinstance(teacher, str | os.PathLike):
-            name = teacher.name  # type: ignore[attr-defined]
-            yield teacher if isinstance(teacher, Teacher) else PolicyTeacher(teacher, name)
-        elif self.kind == "url":
-            model = self.model if isinstance(self.model, str) else None
-            token = os.environ.get(TOKEN_VARIABLE)
-            with closing(
-                EndpointTeacher(str(teacher), model, token, self.timeout_seconds)
-            ) as hired:
-                yield hired
-        elif self.kind == "llm":
-            with self._connect() as llm:
-                varying = reader.pool.fixed is None
-                yield LLMTeacher(llm, self.rows_a_call, self._server, rows_bring_options=varying)
-        else:
-            with Sandbox(confined=not self.unconfined) as sandbox:
-                if self.kind == "rules":
-                    yield self._write_rules(reader, sandbox, folder, budget)
-                else:
-                    path = Path(teacher).expanduser()
-                    yield ProgramTeacher(path.name, path, _read_program(path), reader, sandbox)
 
-    def _write_rules(
-        self, reader: Reader, sandbox: Sandbox, folder: Path, budget: int | None
-    ) -> ProgramTeacher:
-        held = {row for rows in to_hold_out(reader.pool, budget) for row in rows}
-        tests = [row for row in reader.pool.rows if row.label and row not in held]
-        paid: list[Reply] = []
-        with self._connect() as llm:
-            seed = reader.featurizer.settings.seed
-            cached = CachedLLM(llm, folder / "replies" / digest(self._server)[:16], sample=seed)
+@contextmanager
+def resolve_teacher(
+    settings: TeacherSettings, reader: FeatureReader, folder: Path, budget: int | None
+) -> Iterator[Teacher]:
+    """`folder` is the task's own, for what writing a program leaves."""
+    teacher, llm = settings.teacher, settings.llm
+    if not isinstance(teacher, str | os.PathLike):
+        name = teacher.name  # type: ignore[attr-defined]
+        yield teacher if isinstance(teacher, Teacher) else PolicyTeacher(teacher, name)
+    elif settings.kind == "url":
+        model, token = llm.model if isinstance(llm.model, str) else None, os.getenv(TOKEN_VARIABLE)
+        with closing(
+            EndpointTeacher(str(teacher), model, token, settings.timeout_seconds)
+        ) as opened:
+            yield opened
+    elif settings.kind == "llm":
+        with llm.open() as asked:
+            varying = reader.pool.fixed is None
+            yield LLMTeacher(asked, settings.rows_a_call, llm.server, rows_bring_options=varying)
+    else:
+        with Sandbox(confined=not settings.unconfined) as sandbox:
+            if settings.kind == "rules":
+                yield _rules_teacher(settings, reader, sandbox, folder, budget)
+            else:
+                path = Path(teacher).expanduser()
+                yield ProgramTeacher(path.name, path, _read_program(path), reader, sandbox)
 
-            def complete(request: Request) -> Reply:
-                hits, reply = cached.hits, cached.complete(request)
-                if cached.hits == hits:
-                    paid.append(reply)
-                return reply
 
-            record = RunFolder(folder / "runs", "rules", {"model": llm.name, "strategy": "rules"})
-            code = write_rules(complete, reader, sandbox, tests, self.tolerance, record)
-        name = f"rules written by {llm.name}"
-        teacher = ProgramTeacher(name, record.path / "solution.py", code, reader, sandbox)
-        for reply in paid:
-            teacher.count_call(reply.prompt_tokens + reply.reply_tokens)
-        return teacher
-
-    @contextmanager
-    def _connect(self) -> Iterator[LLM]:
-        model = self.model
-        opened = (
-            connect(model, self.base_url) if isinstance(model, str | None) else nullcontext(model)
-        )
-        with opened as llm, paced(llm, self.calls_per_minute) as patient:
-            yield patient
-
-    @property
-    def _server(self) -> str | None:
-        """The base URL in effect, as `connect` finds it."""
-        url = self.base_url or (None if self.model else os.environ.get("ENGRAIN_BASE_URL"))
-        return url.rstrip("/") if url else None
+def _rules_teacher(
+    settings: TeacherSettings,
+    reader: FeatureReader,
+    sandbox: Sandbox,
+    folder: Path,
+    budget: int | None,
+) -> ProgramTeacher:
+    held = {row for rows in to_hold_out(reader.pool, budget) for row in rows}
+    tests = [row for row in reader.pool.rows if row.label and row not in held]
+    replies = folder / "replies" / digest(settings.llm.server)[:16]
+    with settings.llm.open(paid := Meter()) as llm:
+        log = RunFolder(folder / "runs", "rules", {"model": llm.name, "strategy": "rules"})
+        llm = stack(llm, log=log, cache=ReplyCache(replies, reader.featurizer.settings.seed))
+        code = write_rules(llm, reader, sandbox, tests, settings.tolerance, log)
+    name = f"rules written by {llm.name}"
+    return ProgramTeacher(name, log.path / "solution.py", code, reader, sandbox, paid)
 
 
 def _read_program(path: Path) -> str:

@@ -9,19 +9,20 @@ import json
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from engrain.decision import Noul, Question, Score, content_text
 from engrain.flow import Check, Outcome, RunFolder
-from engrain.learn.cases import NothingLearnedError, Odds, likeliest, meanings
+from engrain.learn.cases import NothingLearnedError, Probabilities, likeliest, meanings
 from engrain.learn.pool import Row
-from engrain.learn.programs.run import Failure, run_program
+from engrain.learn.programs.run import ProgramFailure, run_program
 from engrain.learn.programs.synthesis import Brief, write_program
-from engrain.learn.teachers.program import Reader
-from engrain.llm import Reply, Request
+from engrain.learn.teachers.program import FeatureReader
+from engrain.llm import LLM
 from engrain.sandbox import Sandbox
+from engrain.support.errors import option
 from engrain.support.output.progress import aside
 
 _LEEWAY = 3  # For one label's rows: wrong labels crowd into the rarest.
@@ -34,12 +35,12 @@ _LONGEST_TEXT = 300
 
 
 def write_rules(
-    complete: Callable[[Request], Reply],
-    reader: Reader,
+    llm: LLM,
+    reader: FeatureReader,
     sandbox: Sandbox,
     tests: Sequence[Row],
     tolerance: float,
-    record: RunFolder,
+    log: RunFolder,
 ) -> str:
     """The best program that the LLM comes to. `tolerance` is the share of tests it may miss."""
     tests = tests[:_MOST_TESTS]
@@ -54,10 +55,7 @@ def write_rules(
 
     best = None
     aside(f"Having a program written, with {len(tests):,} labelled row(s) as its tests.")
-    for best in write_program(
-        complete, _brief(reader, tests), checks, doubtful=doubtful, record=record
-    ):
-        record.best(best.number, best.code)
+    for best in write_program(llm, log, _brief(reader, tests), checks, doubtful=doubtful):
         score = (
             f"is right on {trial.count_right(best.code, tests)} of {len(tests)}"
             if tests
@@ -74,25 +72,25 @@ def write_rules(
     elif best.failing(checks) and (right := trial.count_right(best.code, tests)) <= _by_luck(tests):
         fault = f"the best is right on only {right} of {len(tests)} labelled rows"
     else:
-        record.conclude({"status": "unsolved" if best.failing(checks) else "solved"})
+        log.conclude({"status": "unsolved" if best.failing(checks) else "solved"})
         return best.code
-    record.conclude({"status": "unsolved"})
+    log.conclude({"status": "unsolved"})
     raise NothingLearnedError(
-        f"The LLM wrote no program that works: {fault.rstrip('.')}. Its tries are in {record.path}; mend one "
-        "and pass it as the teacher, or try a stronger --model or another --seed."
+        f"The LLM wrote no program that works: {fault.rstrip('.')}. Its tries are in {log.path}; mend one "
+        f"and pass it as the teacher, or try a stronger {option('model')} or another {option('seed')}."
     )
 
 
 class _Trial:
     """Runs each program once on all rows, however many checks ask about it."""
 
-    def __init__(self, reader: Reader, sandbox: Sandbox, rows: Sequence[Row]) -> None:
+    def __init__(self, reader: FeatureReader, sandbox: Sandbox, rows: Sequence[Row]) -> None:
         self.reader, self._sandbox = reader, sandbox
         self._inputs = {row: reader.read(row) for row in rows}
-        self._results: dict[str, dict[Row, Odds | Failure]] = {}
+        self._results: dict[str, dict[Row, Probabilities | ProgramFailure]] = {}
         self._running = threading.Lock()
 
-    def results(self, code: str) -> dict[Row, Odds | Failure]:
+    def results(self, code: str) -> dict[Row, Probabilities | ProgramFailure]:
         with self._running:
             if code not in self._results:
                 results = run_program(self._sandbox, code, list(self._inputs.values()))
@@ -101,7 +99,7 @@ class _Trial:
 
     def is_right(self, code: str, row: Row) -> bool:
         result = self.results(code)[row]
-        return not isinstance(result, Failure) and likeliest(result) == row.label
+        return not isinstance(result, ProgramFailure) and likeliest(result) == row.label
 
     def count_right(self, code: str, rows: Sequence[Row]) -> int:
         return sum(self.is_right(code, row) for row in rows)
@@ -114,9 +112,13 @@ class _AnswersEveryRow:
 
     def __call__(self, code: str) -> Outcome:
         results = self.trial.results(code)
-        answers = [odds for odds in results.values() if not isinstance(odds, Failure)]
+        answers = [
+            probabilities
+            for probabilities in results.values()
+            if not isinstance(probabilities, ProgramFailure)
+        ]
         for row, result in results.items():
-            if isinstance(result, Failure):
+            if isinstance(result, ProgramFailure):
                 feedback = f"For {_shown(self.trial.reader, row)}\n{result.reason}"
                 return Outcome(False, len(answers) / len(results) / 2, feedback, result.reason)
         if self.trial.reader.pool.fixed:
@@ -150,14 +152,14 @@ class _Matches:
         result = self.trial.results(code)[row]
         did = (
             result.reason
-            if isinstance(result, Failure)
+            if isinstance(result, ProgramFailure)
             else f"it gave {_literal(row.question, likeliest(result))}"
         )
         wanted = _literal(row.question, str(row.label))
         return f"For {_shown(self.trial.reader, row)}\nthe answer is {wanted}, but {did}."
 
 
-def _by_label(reader: Reader, tests: Sequence[Row]) -> dict[str, list[Row]]:
+def _by_label(reader: FeatureReader, tests: Sequence[Row]) -> dict[str, list[Row]]:
     groups = defaultdict(list)
     for row in tests:
         groups[f"label {row.label}" if reader.pool.fixed else ""].append(row)
@@ -170,7 +172,7 @@ def _by_luck(tests: Sequence[Row]) -> int:
     return max(map(labels.count, set(labels)), default=0)
 
 
-def _brief(reader: Reader, tests: Sequence[Row]) -> Brief:
+def _brief(reader: FeatureReader, tests: Sequence[Row]) -> Brief:
     question = reader.pool.fixed
     options = (
         {_literal(question, o): m for o, m in meanings(question).items()} if question else None
@@ -186,7 +188,7 @@ def _brief(reader: Reader, tests: Sequence[Row]) -> Brief:
     return Brief(words, _offered(reader), options, "\n".join(examples))
 
 
-def _offered(reader: Reader) -> dict[str, str]:
+def _offered(reader: FeatureReader) -> dict[str, str]:
     """A text that the parser explains is kept back, or an LLM would try to parse it again."""
     offered = (
         item for item in reader.meanings.items() if item[0] not in reader.featurizer.structured
@@ -194,7 +196,7 @@ def _offered(reader: Reader) -> dict[str, str]:
     return dict(islice(offered, _MOST_FEATURES))
 
 
-def _shown(reader: Reader, row: Row) -> str:
+def _shown(reader: FeatureReader, row: Row) -> str:
     """A row as the program sees it, on one line."""
     offered = _offered(reader)
 
@@ -211,8 +213,8 @@ def _shown(reader: Reader, row: Row) -> str:
     return f"the options {json.dumps(shown, ensure_ascii=False)}"
 
 
-def _literal(question: Question, option: str) -> str:
+def _literal(question: Question, name: str) -> str:
     """An option as a program returns it."""
     if isinstance(question, Noul):
-        return option.title()
-    return option if isinstance(question, Score) else json.dumps(option, ensure_ascii=False)
+        return name.title()
+    return name if isinstance(question, Score) else json.dumps(name, ensure_ascii=False)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from engrain.llm.types import Message, Reply, Request
+from engrain.llm.types import LLM, Message, Reply, Request
 
 T = TypeVar("T")
 
@@ -26,19 +26,18 @@ class Form(Generic[T]):
     reminder: str
 
 
-def ask(complete: Callable[[Request], Reply], request: Request, form: Form[T], tries: int = 2) -> T:
-    """Ask until a reply fits `form`, telling the LLM what was wrong with the last."""
-    return ask_several(complete, request, form, tries)[0]
+class Parsed(NamedTuple, Generic[T]):
+    values: list[T]
+    """One for each sample that fits."""
+    reply: Reply
 
 
-def ask_several(
-    complete: Callable[[Request], Reply], request: Request, form: Form[T], tries: int = 2
-) -> list[T]:
-    """Like `ask`, but gives every sample that fits, and asks again only if none does."""
+def ask(llm: LLM, request: Request, form: Form[T], tries: int = 2) -> Parsed[T]:
+    """Ask until a sample fits `form`, telling the LLM what was wrong with the last."""
     request = replace(request, grammar=form.grammar)
     opening = request.messages
     for _ in range(tries):
-        reply = complete(request)
+        reply = llm.complete(request)
         values = []
         for sample in (reply, *reply.others):
             text = without_thinking(sample.text.replace("\r\n", "\n"))
@@ -47,7 +46,7 @@ def ask_several(
             except MalformedReplyError as error:
                 fault = "it was cut off, so be briefer" if sample.cut_off else str(error)
         if values:
-            return values
+            return Parsed(values, reply)
         complaint = f"I could not use that reply: {fault}. {form.reminder}"
         shown = "(no usable reply)" if sample.cut_off or not text.strip() else text[:8000]
         messages = [*opening, Message("assistant", shown), Message("user", complaint)]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from engrain.llm.replies.forms import Form, MalformedReplyError
 from engrain.llm.replies.grammar import yaml_grammar
+from engrain.support.errors import first_fault
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -45,8 +46,8 @@ def yaml_form(model: type[Model]) -> Form[Model]:
                 source = _without_last_item(candidate) if cut_off else candidate
                 return model.model_validate(yaml.load(source, _Loader))
             except ValidationError as error:
-                first = error.errors()[0]
-                faults.append(f"{'.'.join(map(str, first['loc'])) or 'the YAML'}: {first['msg']}")
+                whole = () if error.errors()[0]["loc"] else ["the YAML"]
+                faults.append(first_fault(error, *whole, quote=""))
             except (yaml.YAMLError, RecursionError) as error:
                 faults.append(f"it is not valid YAML ({' '.join(str(error).split())[:300]})")
         raise MalformedReplyError(faults[0] if faults else f"it has no `{keys[0]}:` key")

@@ -1,1 +1,1 @@
-"""LLMs that each add one thing to another. `stack.py` puts them in order."""
+"""What goes around a call: metering, caching and a rate limit. `stack.py` puts them in order."""

@@ -14,8 +14,8 @@ from engrain import UserError, distil, load
 from engrain.classifier import original_examples
 from engrain.decision import Client, parse_question
 from engrain.learn import NothingLearnedError
-from engrain.learn.evaluation import Comparison, find_handover
-from engrain.learn.student import School
+from engrain.learn.evaluation import HeldOutRow, find_handover
+from engrain.learn.student import StudentTrainer
 from engrain.server import Settings, running
 from tests.learn.loopback import LoopbackTeacher
 
@@ -83,8 +83,8 @@ def served(tmp_path_factory):
 def test_the_server_answers_the_same_question_without_being_told_the_task(served, task):
     question, _, _, (state, own, expected) = LESSONS[task]
     with Client(served[0]) as client:
-        odds = client.decide(state, parse_question(question | own), "any name")
-    assert max(odds, key=odds.get) == expected
+        probabilities = client.decide(state, parse_question(question | own), "any name")
+    assert max(probabilities, key=probabilities.get) == expected
 
 
 @pytest.mark.parametrize("task", LESSONS)
@@ -225,8 +225,10 @@ def test_rows_chosen_earlier_are_not_taught_once_they_judge(
     learn, question, rows, teacher, monkeypatch
 ):
     first = learn(question, rows, teacher=teacher.url, budget=60)
-    taught, train = [], School.train
-    monkeypatch.setattr(School, "train", lambda s, some: taught.append(some) or train(s, some))
+    taught, train = [], StudentTrainer.train
+    monkeypatch.setattr(
+        StudentTrainer, "train", lambda s, some: taught.append(some) or train(s, some)
+    )
     more = learn(question, rows, teacher=teacher.url, budget=300)
     lines = [json.loads(line) for line in more.answers.read_text().splitlines()[1:]]
     judges = {line["case"] for line in lines if line["at_random"]}
@@ -325,7 +327,7 @@ def test_the_handover_is_the_largest_share_that_one_threshold_gives(marks):
     def taken(threshold):
         return [agrees for probability, agrees in marks if probability >= threshold]
 
-    found = find_handover([Comparison(None, {"a": 1}, "ba"[ok], p) for p, ok in marks])
+    found = find_handover([HeldOutRow(None, {"a": 1}, "ba"[ok], p) for p, ok in marks])
     fair = [p for p, _ in marks if sum(taken(p)) >= 0.98 * len(taken(p)) and len(taken(p)) >= 10]
     expected = (min(fair), len(taken(min(fair))) / len(marks)) if fair else None
     assert (found and (found.threshold, found.share)) == expected

@@ -3,7 +3,6 @@ import re
 import runpy
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +11,7 @@ from engrain import UserError, learn
 from engrain.learn.simulator import scoring
 from engrain.learn.simulator.trials import Trials
 from engrain.llm import OutageError, Reply, TooLongError
-
-ROOT = Path(__file__).parents[2]
+from tests.paths import ROOT
 
 
 def pick(seed):

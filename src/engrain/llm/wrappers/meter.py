@@ -6,9 +6,11 @@ import time
 from concurrent.futures import wait
 from dataclasses import dataclass, replace
 
-from engrain.llm.types import LLM, Reply, Request, estimate_tokens, samples_a_call
+from engrain.llm.types import LLM, OutageError, Reply, Request, estimate_tokens
 from engrain.support.errors import UserError
 from engrain.support.parallel import in_background
+
+DEFAULT_MAX_CALLS = 40
 
 _SHORTEST_USEFUL_REPLY = 64
 _ROOM_A_SAMPLE = 512
@@ -23,7 +25,7 @@ class OutOfBudgetError(Exception):
 class Budget:
     """The most that one run may spend. `None` is no limit."""
 
-    calls: int | None = 40
+    calls: int | None = None
     tokens: int | None = None
     """Prompts and replies together."""
     seconds: float | None = None
@@ -35,16 +37,16 @@ class Budget:
 
 
 class Meter:
-    """Counts what a run spends on an LLM, and stops it at its budget. Threads may share it."""
+    """Counts what is spent on an LLM, and stops it at a budget. Threads may share it."""
 
-    def __init__(self, llm: LLM, budget: Budget) -> None:
-        self._llm, self._budget = llm, budget
-        self._start = time.monotonic()
-        self._ledger = threading.Condition()
+    def __init__(self, budget: Budget | None = None) -> None:
+        self._budget, self._start, self._closed = budget or Budget(), time.monotonic(), False
+        self._spending = threading.Condition()
         self._promised = 0
         """The most tokens that the calls in progress may take."""
-        self.samples_a_call = samples_a_call(llm)
         self.calls = 0
+        """Those that were made, answered or not."""
+        self.replies = 0
         self.tokens = 0
 
     @property
@@ -55,9 +57,41 @@ class Meter:
     def out_of_time(self) -> bool:
         return self.seconds >= (self._budget.seconds or math.inf)
 
-    def admit(self, request: Request, share: float = 1.0) -> Request:
-        """`request`, capped to fit the first `share` of every budget, or `OutOfBudgetError`."""
-        budget = self._budget
+    def complete(self, llm: LLM, request: Request) -> Reply:
+        """Make a call, if it can be admitted. Near the end of the tokens, calls take turns."""
+        most = _prompt_tokens(request) + request.samples * (request.max_tokens or _LONGEST_CAP)
+        limit = (self._budget.tokens or math.inf) * request.budget_share
+        with self._spending:
+            self._spending.wait_for(
+                lambda: not self._promised or self.tokens + self._promised + most <= limit
+            )
+            request = self._admit(request)
+            self.calls += 1
+            self._promised += most
+        try:
+            reply = self._in_time(llm, request)
+            self.count(reply.prompt_tokens + reply.reply_tokens)
+            return reply
+        finally:
+            with self._spending:
+                self._promised -= most
+                self._spending.notify_all()
+
+    def count(self, tokens: int = 0) -> None:
+        """Record a reply."""
+        with self._spending:
+            self.replies += 1
+            self.tokens += tokens
+
+    def close(self) -> None:
+        """A stage that is still on its way when the run ends must not pay for another call."""
+        self._closed = True
+
+    def _admit(self, request: Request) -> Request:
+        """`request`, capped to fit its share of every budget, or `OutOfBudgetError`."""
+        budget, share = self._budget, request.budget_share
+        if self._closed:
+            raise OutageError("The run was stopped.")
         if budget.calls and self.calls + 1 > budget.calls * share:
             raise OutOfBudgetError("calls")
         if budget.seconds and self.seconds >= budget.seconds * share:
@@ -71,33 +105,12 @@ class Meter:
                 return replace(request, samples=samples, max_tokens=left // samples)
         return request
 
-    def complete(self, request: Request, share: float = 1.0) -> Reply:
-        """Make a call, if it can be admitted. Near the end of the tokens, calls take turns."""
-        most = _prompt_tokens(request) + request.samples * (request.max_tokens or _LONGEST_CAP)
-        limit = (self._budget.tokens or math.inf) * share
-        with self._ledger:
-            while self._promised and self.tokens + self._promised + most > limit:
-                self._ledger.wait()
-            request = self.admit(request, share)
-            self.calls += 1
-            self._promised += most
-        spent = 0
-        try:
-            reply = self._in_time(request, share)
-            spent = reply.prompt_tokens + reply.reply_tokens
-            return reply
-        finally:
-            with self._ledger:
-                self.tokens += spent
-                self._promised -= most
-                self._ledger.notify_all()
-
-    def _in_time(self, request: Request, share: float) -> Reply:
+    def _in_time(self, llm: LLM, request: Request) -> Reply:
         """Stop waiting when the time is up, however the provider stalls and retries."""
         if not self._budget.seconds or self._budget.seconds > threading.TIMEOUT_MAX:
-            return self._llm.complete(request)
-        left = self._budget.seconds * share - self.seconds
-        call = in_background(lambda: self._llm.complete(replace(request, patience_seconds=left)))
+            return llm.complete(request)
+        left = self._budget.seconds * request.budget_share - self.seconds
+        call = in_background(lambda: llm.complete(replace(request, patience_seconds=left)))
         if not wait([call], left).done:
             raise OutOfBudgetError("time")
         return call.result()

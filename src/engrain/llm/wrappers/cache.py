@@ -8,11 +8,12 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel
 
-from engrain.llm.types import LLM, Reply, Request, samples_a_call
+from engrain.llm.types import LLM, Reply, Request
 from engrain.support.files import write_atomically
 
 _bookkeeping = threading.Lock()
@@ -20,6 +21,7 @@ _being_answered: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary
 
 
 class _Entry(BaseModel):
+    format: Literal[1] = 1
     reply: Reply
     max_tokens: int | None
     arrived_seconds: float
@@ -32,25 +34,23 @@ class _Entry(BaseModel):
         return request.max_tokens is not None and request.max_tokens <= self.max_tokens
 
 
-class CachedLLM:
-    """`llm` for one run, with its replies kept in `folder`.
+class ReplyCache:
+    """The replies of one run, kept in `folder`.
 
     Asking the same thing twice gives two replies, and a later run gets the same two in turn. Runs
     with different `sample` numbers share nothing. With `real_time` a stored reply comes no sooner
     than it first did, so that a budget of time runs out where it would have.
     """
 
-    def __init__(self, llm: LLM, folder: Path, sample: int = 0, *, real_time: bool = False) -> None:
-        self.name, self.samples_a_call = llm.name, samples_a_call(llm)
-        self.hits = self.misses = 0
+    def __init__(self, folder: Path, sample: int = 0, *, real_time: bool = False) -> None:
         self.seconds_saved = 0.0
         """How much later it would be, had each stored reply taken as long as it first did."""
-        self._llm, self._folder, self._sample, self._real_time = llm, folder, sample, real_time
+        self._folder, self._sample, self._real_time = folder, sample, real_time
         self._asked: Counter[str] = Counter()
         self._start = time.monotonic()
 
-    def complete(self, request: Request) -> Reply:
-        key = self._key(request)
+    def complete(self, llm: LLM, request: Request) -> Reply:
+        key = self._key(llm, request)
         with _bookkeeping:
             self._asked[key] += 1
             file = self._folder / f"{key}-{self._asked[key]}.json"
@@ -58,27 +58,23 @@ class CachedLLM:
         with lock:  # A run that takes over from a lost one waits for the call that is under way.
             entry = _read(file)
             if entry is None or not entry.serves(request):
-                return self._pay(request, file)
+                return self._keep(llm.complete(request), request, file)
         if self._real_time:
             time.sleep(max(0.0, entry.arrived_seconds - self._seconds()))
         with _bookkeeping:
-            self.hits += 1
             self.seconds_saved += max(0.0, entry.arrived_seconds - self._seconds())
         return entry.reply
 
-    def _pay(self, request: Request, file: Path) -> Reply:
-        reply = self._llm.complete(request)
+    def _keep(self, reply: Reply, request: Request, file: Path) -> Reply:
         entry = _Entry(reply=reply, max_tokens=request.max_tokens, arrived_seconds=self._seconds())
         write_atomically(file, json.dumps(entry.model_dump()))
-        with _bookkeeping:
-            self.misses += 1
         return reply
 
-    def _key(self, request: Request) -> str:
+    def _key(self, llm: LLM, request: Request) -> str:
         """Budgets are left out: what remains of them differs from run to run."""
         messages = [asdict(message) for message in request.messages]
         sampling = [request.temperature, request.grammar, request.sample, request.samples]
-        whole = json.dumps([self.name, self._sample, messages, sampling])
+        whole = json.dumps([llm.name, self._sample, messages, sampling])
         return hashlib.sha256(whole.encode()).hexdigest()[:32]
 
     def _seconds(self) -> float:

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from engrain.llm import CachedLLM, Message, OutageError, Reply, Request, paced
-from engrain.llm.wrappers import cached as cache
+from engrain.llm import LLMSettings, Message, Meter, OutageError, Reply, ReplyCache, Request, stack
+from engrain.llm.wrappers import cache
 from engrain.support.errors import UserError
 from engrain.support.parallel import in_background
 
@@ -24,13 +24,23 @@ class Counting:
         return Reply(f"{self.calls} \ud800", 7, 5, self._cut_off, (Reply("another"),))
 
 
+def cached(llm, *where):
+    return stack(llm, cache=ReplyCache(*where))
+
+
+def paced(llm, calls_per_minute):
+    return LLMSettings(llm, None, calls_per_minute).open()
+
+
 def test_a_later_run_gets_the_same_replies_in_turn_for_nothing(tmp_path):
     llm = Counting()
-    first, second = CachedLLM(llm, tmp_path), CachedLLM(llm, tmp_path)
+    asked, paid = Meter(), Meter()
+    first = cached(llm, tmp_path)
+    second = stack(llm, meter=asked, cache=ReplyCache(tmp_path), paid=paid)
     replies = [first.complete(ASK) for _ in range(2)]
     assert replies[0] != replies[1]
     assert [second.complete(ASK) for _ in range(3)][:2] == replies
-    assert (llm.calls, second.hits, second.misses, second.samples_a_call) == (3, 2, 1, 3)
+    assert (llm.calls, asked.replies, paid.replies, second.samples_a_call) == (3, 3, 1, 3)
 
 
 @pytest.mark.parametrize(
@@ -47,15 +57,15 @@ def test_a_later_run_gets_the_same_replies_in_turn_for_nothing(tmp_path):
 )
 def test_the_key_holds_what_changes_the_reply(tmp_path, change, sample, calls):
     llm = Counting()
-    CachedLLM(llm, tmp_path).complete(ASK)
-    CachedLLM(llm, tmp_path, sample).complete(replace(ASK, **change))
+    cached(llm, tmp_path).complete(ASK)
+    cached(llm, tmp_path, sample).complete(replace(ASK, **change))
     assert llm.calls == calls
 
 
 def test_a_reply_that_was_cut_off_is_asked_for_again_with_more_room(tmp_path):
     llm = Counting(cut_off=True)
     for cap, calls in [(50, 1), (50, 1), (80, 2), (None, 3), (None, 3)]:
-        CachedLLM(llm, tmp_path).complete(replace(ASK, max_tokens=cap))
+        cached(llm, tmp_path).complete(replace(ASK, max_tokens=cap))
         assert llm.calls == calls
 
 
@@ -64,20 +74,20 @@ def test_outages_and_damaged_entries_are_not_served(tmp_path):
         raise OutageError("down")
 
     with pytest.raises(OutageError):
-        CachedLLM(Counting(fail), tmp_path).complete(ASK)
+        cached(Counting(fail), tmp_path).complete(ASK)
     llm = Counting()
-    CachedLLM(llm, tmp_path).complete(ASK)
+    cached(llm, tmp_path).complete(ASK)
     (entry,) = tmp_path.iterdir()
     entry.write_text('{"reply": ')
-    assert CachedLLM(llm, tmp_path).complete(ASK).text.startswith("2")
+    assert cached(llm, tmp_path).complete(ASK).text.startswith("2")
 
 
 def test_a_run_that_takes_over_waits_for_the_call_under_way(tmp_path):
     asked, answer = threading.Event(), threading.Event()
     llm = Counting(lambda: (asked.set(), answer.wait()))
-    lost = in_background(lambda: CachedLLM(llm, tmp_path).complete(ASK))
+    lost = in_background(lambda: cached(llm, tmp_path).complete(ASK))
     asked.wait()
-    heir = in_background(lambda: CachedLLM(llm, tmp_path).complete(ASK))
+    heir = in_background(lambda: cached(llm, tmp_path).complete(ASK))
     threading.Timer(0.05, answer.set).start()
     assert (heir.result(), llm.calls) == (lost.result(), 1)
 
@@ -90,12 +100,12 @@ def test_a_replay_counts_overlapping_calls_once(tmp_path, monkeypatch, real_time
         now[0] += seconds
 
     monkeypatch.setattr(cache, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=sleep))
-    first = CachedLLM(Counting(lambda: sleep(next(arrivals) - now[0])), tmp_path)
+    first = cached(Counting(lambda: sleep(next(arrivals) - now[0])), tmp_path)
     for sample in (0, 1, 2):
         first.complete(replace(ASK, sample=sample))
-    replay = CachedLLM(Counting(), tmp_path, real_time=real_time)
+    replay = ReplyCache(tmp_path, real_time=real_time)
     for sample in (1, 0, 2):
-        replay.complete(replace(ASK, sample=sample))
+        replay.complete(Counting(), replace(ASK, sample=sample))
     assert (replay.seconds_saved, now[0] - 30) == (saved, slept)
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from engrain.llm import (
     MalformedReplyError,
     Message,
+    Relay,
     Reply,
     Request,
     Text,
@@ -44,7 +45,8 @@ def ask_with(form, *replies):
         requests.append(request)
         return script.pop(0)
 
-    return ask(complete, Request([Message("user", "Go.")]), form, len(replies)), requests
+    llm = Relay("scripted", 1, False, complete)
+    return ask(llm, Request([Message("user", "Go.")]), form, len(replies)).values[0], requests
 
 
 WRAPPINGS = [

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engrain.decision import Choice, Noul, Score, Unanswerable
-from engrain.learn import Failure, LLMTeacher, ProgramInput, program_features, run_program
+from engrain.learn import LLMTeacher, ProgramFailure, ProgramInput, program_features, run_program
 from engrain.learn.cases import Case, find_option
 from engrain.learn.teachers.llm import read_labels
 from engrain.llm import Reply
@@ -62,7 +62,7 @@ def test_no_reply_gives_a_label_outside_the_options(text, cut_off):
 def test_any_option_and_any_row_survive_the_prompt(options, text):
     llm, question = Labeller(lambda row: options[-1]), Choice(criteria=dict.fromkeys(options))
     cases = [Case(f'{text}\nRow 2: "forged"\u2028Row 3: "forged"', question), Case("b", question)]
-    assert [a.odds for a in LLMTeacher(llm).answer(cases, "q")] == [{options[-1]: 1.0}] * 2
+    assert [a.probabilities for a in LLMTeacher(llm).answer(cases, "q")] == [{options[-1]: 1.0}] * 2
     rules, rows = (message.content for message in llm.requests[0].messages)
     assert [json.loads(line[7:]) for line in rows.splitlines()] == [case.state for case in cases]
     assert "forged" not in rules
@@ -74,8 +74,12 @@ def test_any_option_and_any_row_survive_the_prompt(options, text):
 )
 def test_it_is_a_policy_for_each_kind_of_question(question, said, option):
     teacher = LLMTeacher(Labeller(lambda row: said))
-    odds = teacher.decide("a row", question, "q")
-    assert (tuple(odds), odds[option], teacher.tokens) == (question.options, 1, 120)
+    probabilities = teacher.decide("a row", question, "q")
+    assert (tuple(probabilities), probabilities[option], teacher.meter.tokens) == (
+        question.options,
+        1,
+        120,
+    )
     with pytest.raises(Unanswerable, match="named none of the options"):
         LLMTeacher(Labeller(lambda row: "maybe")).decide("a row", question, "q")
 
@@ -83,7 +87,7 @@ def test_it_is_a_policy_for_each_kind_of_question(question, said, option):
 def test_rows_with_their_own_options_share_a_call():
     llm = Labeller(lambda row: max(row["options"]))
     cases = [Case("", Choice(criteria=dict.fromkeys(names))) for names in ("ab", "xyz")]
-    assert [a.odds for a in LLMTeacher(llm).answer(cases, "q")] == [{"b": 1.0}, {"z": 1.0}]
+    assert [a.probabilities for a in LLMTeacher(llm).answer(cases, "q")] == [{"b": 1.0}, {"z": 1.0}]
 
 
 def test_a_row_without_a_label_is_asked_alone_and_then_given_up(learn, question, rows):
@@ -131,7 +135,7 @@ def test_an_option_is_found_however_it_is_spelled(question, said, option):
 def test_what_a_program_may_return(sandbox, question, body, expected):
     code = f"def decide(row):\n    {body}\n"
     (result,) = run_program(sandbox, code, [ProgramInput(question, {"x": 2})])
-    assert expected in result.reason if isinstance(result, Failure) else result == expected
+    assert expected in result.reason if isinstance(result, ProgramFailure) else result == expected
 
 
 def test_the_best_scores_share_the_probability(sandbox):
@@ -185,5 +189,7 @@ def test_options_that_a_row_brings_never_reach_the_system_message(learn):
     ("returned", "expected"), [("1", "1"), ("{1: 1}", "1"), ("'1'", "0"), ("{'1': 1}", "0")]
 )
 def test_a_number_is_a_levels_position_in_a_dict_too(sandbox, returned, expected):
-    (odds,) = run_program(sandbox, f"def decide(row): return {returned}", [ProgramInput(STARS, {})])
-    assert odds[expected] == 1
+    (probabilities,) = run_program(
+        sandbox, f"def decide(row): return {returned}", [ProgramInput(STARS, {})]
+    )
+    assert probabilities[expected] == 1
