@@ -109,7 +109,7 @@ class RemoteLLM:
             options["n"] = request.samples
         try:
             return self._client.chat.completions.with_raw_response.create(
-                model=self._model, **options, **client_options
+                model=self._model, extra_body=request.fields, **options, **client_options
             ).text
         except openai.APIStatusError as error:
             status, said = error.status_code, error.response.text

@@ -1,10 +1,12 @@
 """The protocol that every provider implements."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from engrain.support.errors import UserError
+
+Reasoning = Literal["none", "low", "medium", "high"]
 
 
 class OutageError(UserError):
@@ -35,6 +37,10 @@ class Request:
     """Tells apart requests that are otherwise equal, so that a cache keeps a reply for each."""
     samples: int = 1
     """How many replies are wanted, up to `samples_a_call`. The prompt is paid for once."""
+    reasoning: Reasoning | None = None
+    """How hard to think first. None leaves it to the model."""
+    fields: Mapping[str, object] = field(default_factory=dict)
+    """Further fields of the provider's request, which are sent as they are."""
     stage: str = ""
     """The asking stage's name, such as `sample` or `fix`."""
     title: str = ""

@@ -67,7 +67,9 @@ class EmbeddedLLM:
                 if timeout <= 0:
                     raise OutageError(f"The LLM {self.name} was busy until the time ran out.")
             grammar = {"grammar": request.grammar or ""}
-            reply = self._remote.complete(self._fit(request), extra_body=grammar, timeout=timeout)
+            reply = self._remote.complete(
+                self._fit(replace(request, fields=grammar)), timeout=timeout
+            )
             # The server counts the first sample alone. Each of the others has a token that ends it.
             uncounted = sum(self._count_tokens(other.text) + 1 for other in reply.others)
         return replace(reply, reply_tokens=reply.reply_tokens + uncounted)
