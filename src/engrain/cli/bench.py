@@ -6,7 +6,14 @@ from typing import Any
 
 import click
 
-from engrain.cli.common import json_option, llm_options, print_json, unconfined_option
+from engrain.cli.common import (
+    budget_options,
+    json_option,
+    llm_options,
+    print_json,
+    quiet_option,
+    unconfined_option,
+)
 from engrain.support.output.terminal import printable
 
 ray_option = click.option(
@@ -45,11 +52,7 @@ ray_option = click.option(
 )
 @click.option("--language", default="python", show_default=True, help="python or cpp.")
 @llm_options
-@click.option(
-    "--max-calls", type=int, default=40, show_default=True, help="An attempt's LLM calls."
-)
-@click.option("--max-tokens", type=int, help="An attempt's tokens, prompts included.")
-@click.option("--max-seconds", type=float, help="An attempt's time.")
+@budget_options
 @click.option("--workers", type=int, default=4, show_default=True, help="Attempts at a time.")
 @click.option("--calls-per-minute", type=float, help="A rate limit for all attempts together.")
 @click.option(
@@ -61,7 +64,7 @@ ray_option = click.option(
 )
 @ray_option
 @unconfined_option
-@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@quiet_option
 @json_option
 def bench_command(as_json: bool, **options: Any) -> None:
     """Measure strategies on a data set's hidden tests.

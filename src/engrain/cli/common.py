@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,15 +39,30 @@ unconfined_option = click.option(
 )
 
 
-def llm_options(command: Command) -> Command:
-    """`--model` and `--base-url`."""
-    model = click.option(
-        "--model", help="The LLM.  [default: ENGRAIN_MODEL, else the embedded one]"
-    )
-    url = click.option(
-        "--base-url", help="An OpenAI-compatible server. Its key is ENGRAIN_API_KEY."
-    )
-    return model(url(command))
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+llm_options = together(
+    click.option("--model", help="The LLM.  [default: ENGRAIN_MODEL, else the embedded one]"),
+    click.option("--base-url", help="An OpenAI-compatible server. Its key is ENGRAIN_API_KEY."),
+)
+
+budget_options = together(
+    click.option(
+        "--max-calls",
+        type=int,
+        default=40,
+        show_default=True,
+        help="LLM calls to solve a problem in.",
+    ),
+    click.option("--max-tokens", type=int, help="Tokens likewise, prompts included."),
+    click.option("--max-seconds", type=float, help="Time likewise."),
+)
 
 
 def print_json(value: object) -> None:

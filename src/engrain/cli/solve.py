@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from engrain.cli.common import json_option, llm_options, print_json, runs_option, unconfined_option
+from engrain.cli.common import (
+    budget_options,
+    json_option,
+    llm_options,
+    print_json,
+    quiet_option,
+    runs_option,
+    unconfined_option,
+)
 from engrain.cli.judge import checker_options
 from engrain.support.errors import UserError
 from engrain.support.output.terminal import printable
@@ -47,12 +55,10 @@ _EXIT_STATUS = {"solved": 0, "unchecked": 0, "doubtful": 1, "unsolved": 1, "outa
 )
 @checker_options
 @llm_options
-@click.option("--max-calls", type=int, default=40, show_default=True, help="Budget of LLM calls.")
-@click.option("--max-tokens", type=int, help="Budget of tokens, prompts included.")
-@click.option("--max-seconds", type=float, help="Budget of time.")
+@budget_options
 @runs_option
 @unconfined_option
-@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@quiet_option
 @json_option
 def solve_command(problem: Path, output: Path | None, as_json: bool, **options: Any) -> None:
     """Have an LLM write and test a program.

@@ -183,7 +183,7 @@ def write_checker(run: RunContext) -> Calls[str]:
     return Calls(partial(run.tool, request, "check"))
 
 
-def write(run: RunContext, notes: Notes, plan: Plan | None, attempt: int) -> list[Draft]:
+def write_code(run: RunContext, notes: Notes, plan: Plan | None, attempt: int) -> list[Draft]:
     title = f"Writing code for plan {attempt + 1}" if plan else "Writing code"
     request = Request(stage="write", title=title, temperature=temperature(attempt))
     return run.code(request, notes=notes, plan=plan)

@@ -44,7 +44,7 @@ def paper(run: RunContext) -> Steps:
 
     briefs: list[tuple[Notes, Plan | None]] = [(notes, plan) for plan in plans] or [(notes, None)]
     briefs.append((Notes(), None))  # The notes may be what misleads: try the bare statement too.
-    tries = (d for i, brief in enumerate(briefs) for d in stages.write(run, *brief, i))
+    tries = (d for i, brief in enumerate(briefs) for d in stages.write_code(run, *brief, i))
     fix, best = partial(stages.fix, run, notes), None
     for best in first_passing(tries, public):
         yield Best(best, run, generated)
@@ -114,7 +114,9 @@ def think(candidates: Candidates, mend_closest: bool = False) -> Steps:
     briefs: Sequence[Plan | None] = plans.result() or [None]
     if not split and candidates.faultless():
         return
-    with Calls(*(partial(stages.write, run, notes, p, i) for i, p in enumerate(briefs))) as drafts:
+    with Calls(
+        *(partial(stages.write_code, run, notes, p, i) for i, p in enumerate(briefs))
+    ) as drafts:
         candidates.add(drafts)
         yield candidates.best()
     for draft in candidates.closest_first(drafts)[:PLANS_REPAIRED]:

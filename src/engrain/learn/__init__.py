@@ -2,8 +2,6 @@
 
 from engrain.learn.cases import NothingLearnedError
 from engrain.learn.distil import distil, program_features
-from engrain.learn.programs.run import ProgramFailure, ProgramInput, run_program
-from engrain.learn.programs.synthesis import Brief, write_program
 from engrain.learn.report import Report
 from engrain.learn.simulator import (
     GENERATIONS,
@@ -23,7 +21,6 @@ from engrain.learn.teachers.llm import LLMTeacher
 __all__ = [
     "GENERATIONS",
     "Agent",
-    "Brief",
     "Game",
     "Games",
     "Improvement",
@@ -32,14 +29,10 @@ __all__ = [
     "NothingLearnedError",
     "Options",
     "ProgramError",
-    "ProgramFailure",
-    "ProgramInput",
     "Report",
     "Scorers",
     "Simulator",
     "distil",
     "improve",
     "program_features",
-    "run_program",
-    "write_program",
 ]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.learn.simulator.tuning import MAX_CONSTANTS, Constants, search
+from engrain.learn.simulator.tuning import MAX_CONSTANTS, Constants, cma_search
 
 NAMED = """# é, 3
 A = 2
@@ -53,6 +53,6 @@ def test_the_search_scales_changes_sign_leaves_zero_and_avoids_failures():
         distances = (((np.array(variants) - best) / best) ** 2).sum(axis=1)
         return np.where(np.array(variants)[:, 0] > 45, np.nan, -distances)
 
-    *_, (found, _) = islice(search([5.0, 1.0, 0.0, 4], measure, seed=0), 25)
+    *_, (found, _) = islice(cma_search([5.0, 1.0, 0.0, 4], measure, seed=0), 25)
     assert found == pytest.approx(best, rel=0.05)
     assert type(found[3]) is int

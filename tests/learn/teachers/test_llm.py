@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engrain.decision import Choice, Noul, Score, Unanswerable
-from engrain.learn import LLMTeacher, ProgramFailure, ProgramInput, program_features, run_program
+from engrain.learn import LLMTeacher, program_features
 from engrain.learn.cases import Case, find_option
+from engrain.learn.programs.run import ProgramFailure, ProgramInput, run_program
 from engrain.learn.teachers.llm import read_labels
 from engrain.llm import Reply
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 
-class Features(dict[str, Any]):
+class NamedFeatures(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         nearest = get_close_matches(str(name), self, n=1, cutoff=0.3)
         hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
@@ -22,17 +22,17 @@ def reply(program: dict[str, Any], features: Any) -> dict[str, Any]:
     try:
         value: Any
         if isinstance(features, list):
-            value = [float(program[name](Features(option))) for option in features]
+            value = [float(program[name](NamedFeatures(option))) for option in features]
         else:
-            value = program[name](Features(features))
+            value = program[name](NamedFeatures(features))
         if isinstance(value, dict):  # JSON would turn a level's position into a name.
             return {"weights": json.loads(json.dumps(list(value.items())))}
         return {"value": json.loads(json.dumps(value))}
     except (Exception, SystemExit) as error:
-        return {"error": describe(error)}
+        return {"error": describe_error(error)}
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == "program.py"]
     place = f" in line {frames[-1].lineno}" if frames else ""
     return f"it raised {type(error).__name__}{place}: {str(error)[:300]}"
@@ -45,7 +45,7 @@ def main() -> None:
         with open("program.py", "rb") as source:
             exec(compile(source.read(), "program.py", "exec"), program)
     except (Exception, SystemExit) as error:
-        replies = [{"error": describe(error)}] * len(decisions)
+        replies = [{"error": describe_error(error)}] * len(decisions)
     else:
         replies = [reply(program, features) for features in decisions]
     with open("replies.json", "w") as output:

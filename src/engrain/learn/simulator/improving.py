@@ -18,7 +18,7 @@ from engrain.learn.simulator.games import Simulator
 from engrain.learn.simulator.scoring import ProgramError, Scorers
 from engrain.learn.simulator.shape import grammar_for
 from engrain.learn.simulator.trials import Trials
-from engrain.learn.simulator.tuning import Array, Constants, Generation, search
+from engrain.learn.simulator.tuning import Array, Constants, Generation, cma_search
 from engrain.llm import LLM, Meter, OutageError, Relay, ReplyCache, TooLongError, stack
 from engrain.support.errors import UserError
 from engrain.support.output.notices import collecting, notice
@@ -204,7 +204,7 @@ class _Run:
             notice(
                 "The program is more than arithmetic, so it plays in the sandbox, which is slower."
             )
-        return search(start, measure, first_seed)
+        return cma_search(start, measure, first_seed)
 
     def __enter__(self) -> "_Run":
         return self

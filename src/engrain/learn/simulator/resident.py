@@ -10,7 +10,7 @@ import random
 import signal
 from typing import Any
 
-from engrain.learn.programs.harness import Features, describe
+from engrain.learn.programs.harness import NamedFeatures, describe_error
 
 SECONDS_A_BATCH = 5
 
@@ -37,11 +37,11 @@ def main() -> None:
             signal.setitimer(signal.ITIMER_PROF, SECONDS_A_BATCH)  # Its signal ends the process.
             for variant, *row in zip(owners, *columns.values(), strict=True):
                 try:
-                    option = Features(zip(columns, row, strict=False))
+                    option = NamedFeatures(zip(columns, row, strict=False))
                     scores.append(0.0 if variant in errors else score(variant, option))
                 except (Exception, SystemExit) as error:
                     scores.append(0.0)
-                    errors[variant] = describe(error)
+                    errors[variant] = describe_error(error)
             print(json.dumps([scores, errors]), file=replies, flush=True)
 
 

@@ -113,7 +113,7 @@ class Generation(NamedTuple):
     """The variant that scored most, by merit or by luck."""
 
 
-def search(
+def cma_search(
     start: Sequence[float], measure: Callable[[list[list[float]]], Array], seed: int
 ) -> Iterator[Generation]:
     """Yield generation after generation of variants of `start`, for as long as it is asked to.
