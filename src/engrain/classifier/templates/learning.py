@@ -11,14 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from engrain.classifier.templates.parser import STRUCTURED_COVERAGE, TemplateParser
-from engrain.classifier.templates.pattern import (
-    MAX_LONG_WILDCARDS,
-    MAX_REPEATS,
-    Template,
-    name_for,
-    unused,
-)
-from engrain.classifier.templates.shapes import Shape, Token, shapes_of
+from engrain.classifier.templates.pattern import MAX_REPEATS, Template, name_for, unused
+from engrain.classifier.templates.shapes import PhraseShape, Token, shapes_of
 
 MAX_TEMPLATES = 300
 MAX_CHOICE_WORDS = 30
@@ -28,7 +22,7 @@ _TRIAL_TEXTS = 2500
 _FILLERS = frozenset(("and", "for", "the"))
 _BRACKETS = frozenset("()[]")
 
-Group = list[Shape]
+Group = list[PhraseShape]
 
 
 def learn_templates(texts: Iterable[str], patterns: Iterable[str] = ()) -> TemplateParser:
@@ -79,7 +73,7 @@ def _learn(texts: Sequence[str], given: list[Template]) -> list[Template]:
     return given + [Template(name_for(pattern, taken), pattern) for pattern in patterns]
 
 
-def _outline(shape: Shape) -> tuple[Token | None, ...]:
+def _outline(shape: PhraseShape) -> tuple[Token | None, ...]:
     """A shape without the words that may vary. The key of a `key=value` pair may not."""
     following = (*shape.tokens[1:], None)
     return tuple(
@@ -188,8 +182,6 @@ def _pattern(group: Group) -> str:
                 text = token.text
         elif text == ")" and re.search(r"\w\([^\W\d]{1,3}$", pattern):
             text = " )"  # Or `f(x)` would read as a word with an optional ending.
-        if pattern.count("...}") == MAX_LONG_WILDCARDS:
-            text = text.replace("...}", "*}")
         pattern += " " * spelling.startswith(" ") + text
     return pattern
 
@@ -207,7 +199,7 @@ def _wildcard(words: Iterable[str]) -> str:
     return "..." if any(" " in word for word in words) else "*"
 
 
-def _field_name(shape: Shape, place: int, varying: dict[int, Counter[str]]) -> str:
+def _field_name(shape: PhraseShape, place: int, varying: dict[int, Counter[str]]) -> str:
     """What a number counts (`3 steps`), or else the word before the field (`heading up`)."""
     is_number = shape.tokens[place].kind == "number"
     after = [text for _, text in shape.tokens[place + 1 : place + 3] if is_number]
@@ -220,10 +212,8 @@ def _field_name(shape: Shape, place: int, varying: dict[int, Counter[str]]) -> s
     if not is_number and "=" not in shape.spellings:
         after_article = before and before[-1] in ("a", "an", "the")
         before = [] if after_article or _is_name(shape.spellings[place]) else before
-    telling = [word for word in before[-3:] if len(word) > 2 and word not in _FILLERS] or before[
-        -1:
-    ]
-    name = (counted or telling[-1:] or ["number" if is_number else "name"])[0]
+    telling = [word for word in before[-3:] if len(word) > 2 and word not in _FILLERS]
+    name = (counted or telling[-1:] or before[-1:] or ["number" if is_number else "name"])[0]
     return re.sub(r"\W", "", name) or "field"
 
 

@@ -16,13 +16,19 @@ from engrain.classifier.templates.lexicon import (
     split_pairs,
     split_phrases,
 )
+from engrain.classifier.templates.matching import (
+    PatternStep,
+    PikeMatcher,
+    is_safe_to_backtrack,
+    regex_of,
+)
 from engrain.classifier.templates.pattern import Template
 from engrain.support.errors import UserError
 from engrain.support.output.terminal import table
 
 STRUCTURED_COVERAGE = 0.5
 _REMEMBERED = 10_000
-
+_EDGE = PatternStep(r"(?:(?<![a-z\d])|(?![a-z\d]))(?!(?<=\d)\.\d|(?<=\d\.)\d)")
 
 _Hit = tuple[int, tuple[int, ...], tuple[float, ...], tuple[slice, ...]]
 """A match: the place of its flag, how far after it its words' flags are, its numbers, its slots."""
@@ -47,7 +53,8 @@ class TemplateParser:
         """The share of unseen text that the templates explained when they were learned."""
         names: list[str] = []
         self._blank: list[float] = []
-        self._searched: list[tuple[re.Pattern[str], _Placed]] = []
+        self._searched: list[tuple[re.Pattern[str] | PikeMatcher, _Placed]] = []
+        self._ambiguous: list[tuple[PikeMatcher, _Placed]] = []
         self._by_last_group: dict[int | None, tuple[slice, _Placed]] = {}
         branches: list[str] = []
         groups = 0
@@ -56,12 +63,13 @@ class TemplateParser:
             names += template.flag_names + template.slot_names
             self._blank += [0.0] * len(template.flag_names) + [math.nan] * len(template.slot_names)
             if template.anywhere or template.spans_phrases:
-                self._searched.append((_search_regex(template), placed))
-                continue
-            # An empty group closes each branch, so that `lastindex` tells which one matched.
-            branches.append(f"{template.regex}()")
-            first, groups = groups, groups + template.groups + 1
-            self._by_last_group[groups] = (slice(first, groups - 1), placed)
+                self._searched.append((_searcher(template), placed))
+            elif not is_safe_to_backtrack(template.steps):
+                self._ambiguous.append((PikeMatcher(template.steps), placed))
+            else:  # An empty group closes each branch, so that `lastindex` tells which one matched.
+                branches.append(f"{regex_of(template.steps)}()")
+                first, groups = groups, groups + template.groups + 1
+                self._by_last_group[groups] = (slice(first, groups - 1), placed)
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise UserError(f"Two templates are named {repeated[0]!r}; rename one.")
         self.names = tuple(names)
@@ -117,10 +125,12 @@ class TemplateParser:
 
     def _take_searched(self, text: str, hits: list[_Hit]) -> str:
         """Add the matches of the templates that may stand anywhere, and cut them out of `text`."""
-        for regex, placed in self._searched:
-            if matches := list(regex.finditer(text)):
-                hits += [_hit(placed, [g.lower() for g in match.groups()]) for match in matches]
-                text = regex.sub(";", text)
+        for searcher, placed in self._searched:
+            if len(parts := searcher.split(text)) > 1:
+                width = placed.template.groups + 1
+                for at in range(1, len(parts), width):
+                    hits.append(_hit(placed, [g.lower() for g in parts[at : at + width - 1]]))
+                text = ";".join(parts[::width])
         return text
 
     def _read_clause(self, clause: str) -> _Reading:
@@ -138,9 +148,15 @@ class TemplateParser:
         return hits, unknown
 
     def _read_phrase(self, phrase: str) -> _Reading:
-        if len(phrase) <= MAX_PHRASE_CHARACTERS and (match := self._match_phrase(phrase.lower())):
-            groups, placed = self._by_last_group[match.lastindex]
-            return (_hit(placed, match.groups()[groups]),), ()
+        if len(phrase) <= MAX_PHRASE_CHARACTERS:
+            if match := self._match_phrase(phrase.lower()):
+                groups, placed = self._by_last_group[match.lastindex]
+            for matcher, rival in self._ambiguous:
+                comes_first = not match or rival.flag < placed.flag
+                if comes_first and (captured := matcher.fullmatch(phrase.lower())) is not None:
+                    return (_hit(rival, captured),), ()
+            if match:
+                return (_hit(placed, match.groups()[groups]),), ()
         return (), (phrase,) if any(map(str.isalnum, phrase)) else ()
 
     def describe(self) -> str:
@@ -190,7 +206,9 @@ def _remember(cache: dict[str, _Reading], text: str, reading: _Reading) -> _Read
     return reading
 
 
-def _search_regex(template: Template) -> re.Pattern[str]:
-    """The template's regex, kept from starting or ending inside a word or a number."""
-    edge = r"(?:(?<![a-z\d])|(?![a-z\d]))(?!(?<=\d)\.\d|(?<=\d\.)\d)"
-    return re.compile(edge + template.regex + edge, re.IGNORECASE)
+def _searcher(template: Template) -> re.Pattern[str] | PikeMatcher:
+    """Finds the template in a text, but not starting or ending inside a word or a number."""
+    steps = [_EDGE, *template.steps, _EDGE]
+    if is_safe_to_backtrack(steps):
+        return re.compile(regex_of(steps), re.IGNORECASE)
+    return PikeMatcher(steps, re.IGNORECASE)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, zip_longest
 
 from engrain.classifier.templates.lexicon import (
     CONJUNCTIONS,
@@ -16,16 +17,22 @@ from engrain.classifier.templates.lexicon import (
     split_phrases,
     unit_regex,
 )
+from engrain.classifier.templates.matching import MAX_LISTED, PatternStep
 from engrain.support.errors import UserError
 
 MAX_REPEATS = 8
-MAX_LONG_WILDCARDS = 6  # Each can make a phrase that nearly matches four times as slow to refuse.
 _LARGEST = 1e30  # Features are stored as float32.
 _LETTERS = r"[^\s!-/:-@\[-^`{-~]{1,200}+"  # Wide ranges of Unicode would take long to compile.
 _ANY_WORD = (
     rf"(?>{IDENTIFIER}|[^\s!-~]{{1,200}}+(?=\d)|[-+/]?{_LETTERS}(?:{JOINER}{_LETTERS}){{0,40}}+)"
 )
-_WILDCARDS = {"*": _ANY_WORD, "...": rf"{_ANY_WORD}(?: {_ANY_WORD}){{0,3}}?"}
+_UP_TO_FOUR_WORDS = [f"{_ANY_WORD}(?: {_ANY_WORD}){{{more}}}" for more in range(4)]
+_WILDCARDS = {
+    "*": PatternStep(_ANY_WORD, [_ANY_WORD]),
+    "...": PatternStep(f"{_ANY_WORD}(?: {_ANY_WORD}){{0,3}}?", _UP_TO_FOUR_WORDS, ambiguity=4),
+}
+_ANY_SPACE = PatternStep(r"\s*+")
+_WORD_BREAK = PatternStep(r"(?:\s++|(?<=\d)(?=\D))", [r"\s++", r"(?<=\d)(?=\D)"])
 _CONJUNCTION = re.compile(rf" (?:{'|'.join(CONJUNCTIONS)}) ")
 _PIECE = re.compile(
     r"\{(?P<field>[^{}]*)\}"
@@ -37,7 +44,7 @@ _FIELD = re.compile(r"\*|\.\.\.|(\w+)(?::(.+))?")
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class NumberSlot:
     """`{steps}`, or `{took:duration}` for a number with a unit that varies."""
 
     name: str
@@ -45,7 +52,7 @@ class Slot:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class WordChoice:
     """`{who:Blinky|Pinky}`. Each of the words has a flag."""
 
     name: str
@@ -69,28 +76,25 @@ class Template:
             raise UserError(f"The template with the pattern {self.pattern!r} needs a name.")
         if type(self.repeats) is not int or not 1 <= self.repeats <= MAX_REPEATS:
             raise UserError(f"'repeats' of {self.name!r} should be from 1 to {MAX_REPEATS}.")
-        if len(re.findall(r"[{:|]\s*\.\.\.\s*(?=[|}])", self.pattern)) > MAX_LONG_WILDCARDS:
-            raise UserError(
-                f"The pattern of {self.name!r} has more than {MAX_LONG_WILDCARDS} of {{...}}: "
-                "split it, or write {*} for one word."
-            )
 
     @cached_property
-    def _compiled(self) -> tuple[str, tuple[Slot | Choice, ...]]:
+    def _compiled(self) -> tuple[list[PatternStep], list[NumberSlot | WordChoice]]:
         return _compile(self.pattern)
 
     @property
-    def regex(self) -> str:
-        """Matches lower-case text, with a group for each number, unit and choice."""
+    def steps(self) -> Sequence[PatternStep]:
+        """They match lower-case text, with a group for each number, unit and choice."""
         return self._compiled[0]
 
     @property
-    def fields(self) -> tuple[Slot | Choice, ...]:
+    def fields(self) -> Sequence[NumberSlot | WordChoice]:
         return self._compiled[1]
 
-    @property
+    @cached_property
     def groups(self) -> int:
-        return sum(2 if isinstance(field, Slot) and field.kind else 1 for field in self.fields)
+        return sum(
+            2 if isinstance(field, NumberSlot) and field.kind else 1 for field in self.fields
+        )
 
     @property
     def spans_phrases(self) -> bool:
@@ -103,17 +107,19 @@ class Template:
 
     @property
     def flag_names(self) -> list[str]:
-        choices = (field for field in self.fields if isinstance(field, Choice))
+        choices = (field for field in self.fields if isinstance(field, WordChoice))
         return [self.name, *(f"{self.name}.{c.name}={word}" for c in choices for word in c.words)]
 
     @property
     def slot_names(self) -> list[str]:
-        slots = [f"{self.name}.{field.name}" for field in self.fields if isinstance(field, Slot)]
+        slots = [
+            f"{self.name}.{field.name}" for field in self.fields if isinstance(field, NumberSlot)
+        ]
         return slots + [f"{slot}#{nth}" for nth in range(2, self.repeats + 1) for slot in slots]
 
     @cached_property
     def _word_flags(self) -> dict[tuple[str, str], int]:
-        choices = (field for field in self.fields if isinstance(field, Choice))
+        choices = (field for field in self.fields if isinstance(field, WordChoice))
         words = ((choice.name, word.lower()) for choice in choices for word in choice.words)
         return {word: place for place, word in enumerate(words, start=1)}
 
@@ -124,7 +130,7 @@ class Template:
         texts = iter(groups)
         for field in self.fields:
             text = next(texts)
-            if isinstance(field, Slot):
+            if isinstance(field, NumberSlot):
                 number = float(text.replace(",", "").replace("−", "-"))
                 if field.kind:
                     number *= UNITS[field.kind][next(texts)]
@@ -156,32 +162,37 @@ def unused(name: str, taken: set[str]) -> str:
     return numbered
 
 
-def _compile(pattern: str) -> tuple[str, tuple[Slot | Choice, ...]]:
-    regex = ""
-    fields: list[Slot | Choice] = []
-    end, after_word = 0, False
-    for piece in _PIECE.finditer(pattern):
-        is_word = not piece["mark"]
-        if end:  # Spaces are free, except between two words that the pattern keeps apart.
-            spaced = piece.start() > end and after_word and is_word
-            regex += r"(?:\s++|(?<=\d)(?=\D))" if spaced else r"\s*+"
-        end, after_word = piece.end(), is_word
+def _compile(pattern: str) -> tuple[list[PatternStep], list[NumberSlot | WordChoice]]:
+    steps: list[PatternStep] = []
+    fields: list[NumberSlot | WordChoice] = []
+    pieces = list(_PIECE.finditer(pattern))
+    for piece, following in zip_longest(pieces, pieces[1:]):
         if piece["field"] is not None:
-            regex += _compile_field(pattern, piece["field"], fields)
+            step, field = _compile_field(pattern, piece["field"], following)
+            if field and any(field.name == other.name for other in fields):
+                raise UserError(
+                    f"The pattern {pattern!r} has two fields named {field.name!r}; rename one."
+                )
+            fields += [field] if field else []
         elif piece["forms"]:
-            regex += _one_of(piece["forms"].split("|"))
-        elif piece["word"]:
-            regex += piece["word"].lower()
-            regex += f"(?:{piece['ending'].lower()})?" if piece["ending"] else ""
-        elif piece["mark"] in "{}":
+            step = _one_of(piece["forms"].split("|"))
+        elif piece["ending"]:
+            step = _one_of([piece["word"], piece["word"].lower() + piece["ending"].lower()])
+        elif piece[0] in "{}":
             raise UserError(f"The pattern {pattern!r} has a brace without its pair.")
         else:
-            regex += re.escape(piece["mark"].lower())
-    return regex, tuple(fields)
+            step = PatternStep(re.escape(piece[0].lower()))
+        steps.append(step)
+        if following:  # Spaces are free, except between two words that the pattern keeps apart.
+            apart = following.start() > piece.end() and not (piece["mark"] or following["mark"])
+            steps.append(_WORD_BREAK if apart else _ANY_SPACE)
+    return steps, fields
 
 
-def _compile_field(pattern: str, text: str, fields: list[Slot | Choice]) -> str:
-    """The regex of the field `{text}`. What it captures is added to `fields`."""
+def _compile_field(
+    pattern: str, text: str, following: re.Match[str] | None
+) -> tuple[PatternStep, NumberSlot | WordChoice | None]:
+    """The step of the field `{text}`, and what it captures."""
     parts = _FIELD.fullmatch(text.strip())
     if not parts:
         raise UserError(
@@ -190,20 +201,37 @@ def _compile_field(pattern: str, text: str, fields: list[Slot | Choice]) -> str:
         )
     name, options = parts.groups()
     if wildcard := _WILDCARDS.get(options or parts[0]):
-        return wildcard
-    if any(field.name == name for field in fields):
-        raise UserError(f"The pattern {pattern!r} has two fields named {name!r}; rename one.")
+        return wildcard, None
     if options is None or options in UNITS:
-        fields.append(Slot(name, options))
         number = UNGROUPED_NUMBER if "},{" in pattern else NUMBER
-        return f"((?>{number}))" + (rf"\s?({unit_regex(options)})" if options else "")
+        unit = rf"\s?({unit_regex(options)})" if options else ""
+        return PatternStep(f"((?>{number})){unit}"), NumberSlot(name, options)
     words = list(dict.fromkeys(filter(None, map(str.strip, options.split("|")))))
     listed = tuple(word for word in words if word not in _WILDCARDS)
-    fields.append(Choice(name, listed))
-    one = f"(?:{'|'.join([_one_of(listed), *filter(None, map(_WILDCARDS.get, words))])})"
-    return f"({one}(?:{_CONJUNCTION.pattern}(?>{one}(?!\\w))){{0,20}})"
+    kinds = [_one_of(listed), *filter(None, map(_WILDCARDS.get, words))]
+    one = f"(?:{'|'.join(kind.regex for kind in kinds)})"
+    further = rf"{_CONJUNCTION.pattern}(?>{one}(?!\w))"
+    lengths = MAX_LISTED + 1 if following and _may_take_a_conjunction(following) else 1
+    return PatternStep(
+        f"({one}(?:{further}){{0,{MAX_LISTED}}})",
+        [way for kind in kinds for way in kind.ways],
+        sum(kind.ambiguity for kind in kinds) * lengths,
+        further,
+    ), WordChoice(name, listed)
 
 
-def _one_of(words: Sequence[str]) -> str:
+def _may_take_a_conjunction(piece: re.Match[str]) -> bool:
+    """Whether a list before `piece` could leave its last items to it."""
+    text = (piece["field"] or "").split(":", 1)[-1] or piece["forms"] or piece["word"] or piece[0]
+    return any(
+        word in _WILDCARDS or f"{joint} ".startswith(word[: len(joint) + 1])
+        for word in map(str.strip, text.lower().split("|"))
+        for joint in CONJUNCTIONS
+    )
+
+
+def _one_of(words: Sequence[str]) -> PatternStep:
     longest_first = sorted((word.strip().lower() for word in words), key=len, reverse=True)
-    return f"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})"
+    ways = list(map(re.escape, longest_first)) or ["(?!)"]
+    prefixes = sum(b.startswith(a) for a, b in pairwise(sorted(map(str.upper, longest_first))))
+    return PatternStep(f"(?:{'|'.join(ways)})", ways, ambiguity=1 + prefixes)

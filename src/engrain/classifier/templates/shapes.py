@@ -50,7 +50,7 @@ Key = tuple[Token, ...]
 
 
 @dataclass
-class Shape:
+class PhraseShape:
     """The phrases that have the same tokens."""
 
     tokens: Key
@@ -63,7 +63,7 @@ class Shape:
     """Which of the first texts have it."""
 
 
-def shapes_of(texts: Sequence[str]) -> list[Shape]:
+def shapes_of(texts: Sequence[str]) -> list[PhraseShape]:
     clauses = Counter(clause for text in texts for clause in split_clauses(text))
     rows: defaultdict[str, list[int]] = defaultdict(list)
     for row, text in enumerate(texts[:_ROWS_WATCHED]):
@@ -71,7 +71,7 @@ def shapes_of(texts: Sequence[str]) -> list[Shape]:
             rows[clause].append(row)
 
     find_tokens = re.compile(_TOKEN, re.IGNORECASE).finditer  # Only learning pays for this.
-    shapes: dict[Key, Shape] = {}
+    shapes: dict[Key, PhraseShape] = {}
     after_one: Counter[str] = Counter()
     after_others: Counter[str] = Counter()
     for clause, count in clauses.items():
@@ -83,7 +83,7 @@ def shapes_of(texts: Sequence[str]) -> list[Shape]:
                 continue
             tokens = tuple(map(_token, matches))
             if tokens not in shapes:
-                shapes[tokens] = Shape(tokens, [match[0] for match in matches])
+                shapes[tokens] = PhraseShape(tokens, [match[0] for match in matches])
             shape = shapes[tokens]
             shape.count += count
             shape.rows.update(rows.get(clause, ()))
@@ -145,7 +145,7 @@ def _plural_forms(after_one: Counter[str], after_others: Counter[str]) -> dict[s
     return forms
 
 
-def _with_forms(shape: Shape, forms: dict[str, str]) -> Shape:
+def _with_forms(shape: PhraseShape, forms: dict[str, str]) -> PhraseShape:
     counted = {place for place, _ in _counted_words(shape.tokens)}
     tokens, spellings = list(shape.tokens), list(shape.spellings)
     for place, (kind, text) in enumerate(shape.tokens):
@@ -157,7 +157,7 @@ def _with_forms(shape: Shape, forms: dict[str, str]) -> Shape:
     return replace(shape, tokens=tuple(tokens), spellings=spellings)
 
 
-def _siblings(shapes: Sequence[Shape]) -> dict[str, set[int]]:
+def _siblings(shapes: Sequence[PhraseShape]) -> dict[str, set[int]]:
     """For each word, the gaps that it fills. Words that share one can stand in for each other."""
     gaps: defaultdict[str, set[int]] = defaultdict(set)
     for shape in shapes:
@@ -169,7 +169,7 @@ def _siblings(shapes: Sequence[Shape]) -> dict[str, set[int]]:
     return gaps
 
 
-def _without_lists(shape: Shape, siblings: dict[str, set[int]]) -> list[Shape]:
+def _without_lists(shape: PhraseShape, siblings: dict[str, set[int]]) -> list[PhraseShape]:
     """One shape for each name in `Blinky and Pinky`, since a choice matches a list of its words."""
     tokens = shape.tokens
 
@@ -187,7 +187,7 @@ def _without_lists(shape: Shape, siblings: dict[str, set[int]]) -> list[Shape]:
         last += 2
     space = " " * shape.spellings[first].startswith(" ")
     return [
-        Shape(
+        PhraseShape(
             (*tokens[:first], tokens[place], *tokens[last + 1 :]),
             [
                 *shape.spellings[:first],
@@ -202,8 +202,8 @@ def _without_lists(shape: Shape, siblings: dict[str, set[int]]) -> list[Shape]:
     ]
 
 
-def _merged(shapes: Iterable[Shape]) -> list[Shape]:
-    merged: dict[Key, Shape] = {}
+def _merged(shapes: Iterable[PhraseShape]) -> list[PhraseShape]:
+    merged: dict[Key, PhraseShape] = {}
     for shape in shapes:
         if (kept := merged.setdefault(shape.tokens, shape)) is not shape:
             kept.count += shape.count

@@ -4,7 +4,6 @@ import math
 import pickle
 import random
 import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,6 +12,7 @@ from hypothesis import strategies as st
 from engrain.classifier.templates import Template, TemplateParser, learn_templates
 from engrain.support.errors import UserError
 from engrain.support.rows import read_table
+from tests.paths import ROOT
 
 
 def learned(write, rows=400, **options):
@@ -102,6 +102,7 @@ def test_any_text_parses_to_finite_features_of_one_width(game, text):
     assert str(features[0]) == str(features[1])  # The second time comes from the cache.
 
 
+@pytest.mark.slow
 @given(st.lists(st.lists(st.text('abX12 .,:=-/()[]"%é歩', max_size=6), max_size=4), max_size=6))
 def test_any_texts_give_a_parser_that_survives_storage(pieces):
     texts = [f"{n} ".join(parts) + f"; row {n}" for parts in pieces for n in range(5)]
@@ -249,10 +250,11 @@ def test_a_parser_can_be_read_and_sent_to_a_worker(game):
 
 
 def test_the_documented_snippet_runs():
-    page = (Path(__file__).parents[2] / "docs" / "structured-text.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "structured-text.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
 
 
+@pytest.mark.slow
 def test_every_fact_of_real_jevman_questions_is_kept(shared):
     questions = []
 
@@ -275,6 +277,7 @@ def test_every_fact_of_real_jevman_questions_is_kept(shared):
             assert sorted(slots(parser, text).values()) == written
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["clinc150", "sms_spam", "massive_ko"])
 def test_real_free_text_gives_no_templates(shared, name):
     texts = read_table(shared / "datasets" / name / "train.csv.gz").texts("text")
@@ -300,10 +303,3 @@ def test_a_name_may_have_several_words():
         parser, "customer in New York paid 1 euro"
     )
     assert list(slots(parser, "customer in Cape Town paid 5 euros").values()) == [5]
-
-
-@pytest.mark.parametrize("wildcard", ["{...}", "{name:...}", "{name: a | ... | b}"])
-def test_a_pattern_that_could_take_for_ever_to_match_is_refused(wildcard):
-    assert Template("quick", "{...} " * 5 + wildcard).regex
-    with pytest.raises(UserError, match="more than 6"):
-        Template("slow", "{...} " * 6 + wildcard)
