@@ -81,11 +81,13 @@ def test_equal_values_give_equal_text(judge, value, text):
     assert judge.answer(f"def f(): return {value}", "f()").output == text
 
 
+@pytest.mark.slow
 @given(VALUES)
 def test_the_text_of_plain_data_is_its_literal(value):
     assert ast.literal_eval(canonical(value)) == value
 
 
+@pytest.mark.slow
 @given(VALUES, VALUES)
 def test_values_are_the_same_only_if_equal(one, other):
     assert one == other or not Comparison().same_value(canonical(one), canonical(other))
@@ -125,12 +127,16 @@ def test_the_call_of_a_public_test(judge, code, call):
     assert judge.given(CodeTest(code)) == call
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(VALUES, st.none() | VALUES)
 def test_one_process_gives_the_verdict_that_two_would(sandbox, returned, other):
     test = CodeTest(f"assert f(1) == {returned if other is None else other!r}")
     arguments = sandbox, f"def f(n): return {returned!r}", Function("f"), test, Limits()
-    assert function_tests.run(*arguments).verdict == function_tests._run_apart(*arguments).verdict
+    assert (
+        function_tests.run_function_test(*arguments).verdict
+        == function_tests._run_apart(*arguments).verdict
+    )
 
 
 def test_an_object_cannot_pass_by_how_it_prints(judge):

@@ -65,6 +65,7 @@ def save(tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "code", "message"),
     [
@@ -91,6 +92,7 @@ def test_a_checker_takes_any_right_answer(sandbox, save, name, code, message):
     assert judge.run("print(3); 1 / 0", TWELVE).verdict == "error"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("convention", "code", "reason"),
     [
@@ -112,6 +114,7 @@ def test_a_checker_that_fails_is_no_rejection(sandbox, monkeypatch, convention, 
     assert reason in result.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "code", "complaint"),
     [
@@ -129,12 +132,13 @@ def test_a_file_that_cannot_check_is_refused(sandbox, save, name, code, complain
 
 def test_a_function_task_takes_no_checker_and_no_other_language(sandbox, save):
     problem = Problem("p", "", Function("f"))
-    with pytest.raises(UserError, match="leave out --checker"):
+    with pytest.raises(UserError, match="leave out `checker`"):
         with_checkers(problem, save("c.py", FUNCTION))
     with pytest.raises(UserError, match="cannot be written in C"):
         Judge(problem, sandbox, CPP)
 
 
+@pytest.mark.slow
 def test_a_checker_and_its_modules_are_confined(save, tmp_path):
     """Even a module named like one that a new worker imports as it starts."""
     code = f"open({str(tmp_path / 'escaped')!r}, 'w')"
@@ -198,6 +202,7 @@ while True:
 GUESS = Problem("Guess", "", limits=Limits(0.2), interactive=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statuses", [(0, 1), (42, 43)], ids=["testlib", "kattis"])
 @pytest.mark.parametrize(
     ("code", "verdict", "detail"),
@@ -219,6 +224,7 @@ def test_dialogues(sandbox, save, statuses, code, verdict, detail):
     assert detail in result.detail
 
 
+@pytest.mark.slow
 def test_a_program_that_does_not_flush_is_told_so(sandbox, save):
     problem = with_checkers(GUESS, interactor=save("i.py", GUESSING.format(0, 1)))
     result = Judge(problem, sandbox).run(
@@ -228,6 +234,7 @@ def test_a_program_that_does_not_flush_is_told_so(sandbox, save):
     assert "flushed" in result.detail
 
 
+@pytest.mark.slow
 def test_the_time_of_a_slow_interactor_is_not_the_programs(sandbox, save):
     interactor = save("i.py", "import time; time.sleep(0.3); print(1); exit(input() != '1')")
     problem = with_checkers(GUESS, interactor=interactor)
@@ -242,6 +249,7 @@ def test_a_checker_judges_the_log_of_an_interactor(sandbox, save):
     assert [judge.run(f"print({n})", TWELVE).verdict for n in (3, 5)] == ["accepted", "wrong"]
 
 
+@pytest.mark.slow
 @needs_gcc
 def test_the_command_on_an_interactive_package_in_cpp(engrain, save):
     save("output_validator/v.py", GUESSING.format(42, 43))
@@ -260,6 +268,7 @@ def test_the_command_on_an_interactive_package_in_cpp(engrain, save):
     assert "does not compile" in broken.stdout
 
 
+@pytest.mark.slow
 def test_the_command_with_a_checker_on_bare_files(engrain, save):
     save("tests/1.in", "12\n")
     save("tests/1.out", "2\n")

@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.paths import ROOT
+
+pytestmark = pytest.mark.slow
+
 PAGE = (ROOT / "docs/problems.md").read_text(encoding="utf-8")
 
 

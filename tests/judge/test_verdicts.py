@@ -117,6 +117,7 @@ def test_functions_pass_as_they_would_in_one_process(sandbox, code, test):
     assert result.verdict == "accepted", result.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "verdict", "detail"),
     [
@@ -161,6 +162,7 @@ def test_a_function_sees_its_arguments_but_not_the_expected_value(sandbox):
     assert run_function(sandbox, SEARCH_OWN_MEMORY, hidden).verdict == "accepted"
 
 
+@pytest.mark.slow
 def test_the_reference_solutions_of_real_function_tasks_pass(sandbox, shared):
     humaneval = shared / "problems/functions/HumanEval.jsonl.gz"
     mbpp = shared / "problems/functions/sanitized-mbpp.json"
@@ -175,6 +177,7 @@ def test_the_reference_solutions_of_real_function_tasks_pass(sandbox, shared):
         assert overall(results) == "accepted", problem.name
 
 
+@pytest.mark.slow
 def test_real_human_solutions_are_accepted(sandbox, shared):
     path = shared / "problems/easy/atcoder.jsonl.gz"
     with gzip.open(path) as file:

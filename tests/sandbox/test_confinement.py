@@ -92,6 +92,7 @@ def test_a_program_holds_only_its_three_streams(sandbox):
     assert sandbox.run(Job(code)).output == "[0, 1, 2]\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("excess", "code"),
     [
@@ -139,6 +140,7 @@ def first(find):
     return found[0]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_replaced_without_a_false_verdict():
     others = children()
     with Sandbox() as sandbox:
@@ -154,6 +156,7 @@ def test_a_worker_that_dies_is_replaced_without_a_false_verdict():
     assert children() == others
 
 
+@pytest.mark.slow
 def test_nothing_outlives_a_killed_engrain(tmp_path):
     script = """
 from engrain.sandbox import *
@@ -184,6 +187,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_kernel_without_landlock_is_refused_unless_the_user_insists(tmp_path):
     (tmp_path / "problem.md").write_text("Sample Input\n1\nSample Output\n1\n")
     (tmp_path / "echo.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w'); print(input())")

@@ -8,7 +8,10 @@ import pytest
 
 from engrain.sandbox import Job, Limits, Sandbox, SandboxError, compilers
 
-pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed"),
+]
 
 # One program for many cases, since compiling is what takes the time.
 TRICKS = r"""

@@ -69,6 +69,7 @@ PROGRAMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", PROGRAMS.values(), ids=PROGRAMS)
 def test_output_and_exit_status_equal_a_real_process(sandbox, tmp_path, code):
     (tmp_path / "program.py").write_text(code)

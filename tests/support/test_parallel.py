@@ -26,6 +26,7 @@ def test_items_are_taken_only_as_needed():
     assert list(itertools.islice(results, 3)) == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_an_error_ends_the_workers_without_waiting_for_their_work():
     before = set(multiprocessing.active_children())
     with pytest.raises(ValueError, match="non-negative"):
@@ -33,6 +34,7 @@ def test_an_error_ends_the_workers_without_waiting_for_their_work():
     assert set(multiprocessing.active_children()) == before
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_an_error_and_not_a_hang():
     with pytest.raises(RuntimeError, match="terminated abruptly"):
         list(parallel_map(os._exit, [1, 1], 2))

@@ -8,7 +8,7 @@ import click
 
 from engrain.cli.common import Command, json_option, print_json, unconfined_option
 from engrain.support.errors import UserError
-from engrain.support.output.terminal import printable
+from engrain.support.output.terminal import excerpts, printable
 
 if TYPE_CHECKING:
     from engrain.judge import Result, Test
@@ -104,17 +104,10 @@ def _print_verdict(results: "list[Result]", as_json: bool) -> None:
 
 
 def _describe_failure(number: int, test: "Test", result: "Result") -> str:
-    from textwrap import indent
-
     from engrain.judge import StreamTest
 
     if isinstance(test, StreamTest):
         parts = {"Input": test.input, "Expected": test.output, "Got": result.output}
     else:
         parts = {"Test": test.code, "Expected": test.shows or ""}
-    blocks = (
-        f"{title}:\n{indent(text[:400].rstrip(), '    ')}{' ...' * (len(text) > 400)}"
-        for title, text in parts.items()
-        if text
-    )
-    return "\n".join([f"\nTest {number}: {result.detail}", *blocks])
+    return f"\nTest {number}: {result.detail}\n{excerpts(parts)}".rstrip("\n")

@@ -7,7 +7,7 @@ Kattis:   validator INPUT ANSWER FEEDBACK_FOLDER/ [FLAGS] < OUTPUT, with one in 
 import re
 from dataclasses import replace
 
-from engrain.judge import function_tests
+from engrain.judge.function_tests import call_function
 from engrain.judge.problem import Checker, Problem, StreamTest
 from engrain.judge.verdicts import Result, Verdict, result_of
 from engrain.sandbox import Job, Limits, Run, Sandbox
@@ -24,7 +24,7 @@ _PYTHON_CRASH = re.compile(r"^Traceback \(most recent call last\):", re.MULTILIN
 _RAN_OUT_OF_INPUT = re.compile(r"^EOFError\b.*\s*\Z", re.MULTILINE)
 
 
-def vet(sandbox: Sandbox, problem: Problem) -> None:
+def validate_checkers(sandbox: Sandbox, problem: Problem) -> None:
     """Refuse a program that does not compile, or that seems to give its verdict some other way."""
     for role, checker in (("checker", problem.checker), ("interactor", problem.interactor)):
         if not checker or checker.convention == "function":
@@ -40,19 +40,21 @@ def vet(sandbox: Sandbox, problem: Problem) -> None:
         return
     if checker and checker.convention == "testlib":  # To end with status 0 is also to say nothing.
         nonsense = ("", "?!\n")
-        if all(check(sandbox, checker, test, each).verdict == "accepted" for each in nonsense):
+        if all(
+            run_checker(sandbox, checker, test, each).verdict == "accepted" for each in nonsense
+        ):
             raise UserError(
                 f"The checker of {problem.name} accepts nonsense: "
                 "have it exit with status 1 when the output is wrong."
             )
 
 
-def check(sandbox: Sandbox, checker: Checker, test: StreamTest, output: str) -> Result:
+def run_checker(sandbox: Sandbox, checker: Checker, test: StreamTest, output: str) -> Result:
     """What `checker` says of a program's output."""
     if checker.convention != "function":
-        return _ruling("checker", checker, sandbox.run(_job(checker, test, output)))
+        return _checker_result("checker", checker, sandbox.run(_job(checker, test, output)))
     expression = f"check{(test.input, test.output, output)!r}"
-    said = function_tests.call(
+    said = call_function(
         sandbox, checker.code, expression, CHECKER_LIMITS, companions=checker.companions
     )
     if said.verdict == "accepted" and said.output in ("True", "1"):
@@ -63,22 +65,22 @@ def check(sandbox: Sandbox, checker: Checker, test: StreamTest, output: str) -> 
     return Result("unjudged", f"the checker failed: {reason}")
 
 
-def interact(
+def run_interactor(
     sandbox: Sandbox, interactor: Checker, checker: Checker | None, job: Job, test: StreamTest
 ) -> Result:
     """Have a program talk with the interactor, which alone sees the test."""
-    referee, waiting_seconds = _job(interactor, test), 2 * job.limits.seconds + 1
+    its_job, waiting_seconds = _job(interactor, test), 2 * job.limits.seconds + 1
     dialogue = sandbox.interact(
         replace(job, waiting_seconds=waiting_seconds),
         # It must outlast the program, even one that gets a small share of a busy machine.
         replace(
-            referee,
-            output_file=referee.output_file or "output",
+            its_job,
+            output_file=its_job.output_file or "output",
             waiting_seconds=20 * waiting_seconds,
         ),
     )
     ran = result_of(dialogue.first, job.limits)
-    ruling = _ruling("interactor", interactor, dialogue.second)
+    ruling = _checker_result("interactor", interactor, dialogue.second)
     # When one side stops, the other is likely to fail for that reason alone.
     interactor_stopped_it = dialogue.second_ended_first and ruling.verdict != "accepted"
     if ran.verdict != "accepted" and not interactor_stopped_it:
@@ -86,7 +88,7 @@ def interact(
     if ruling.verdict == "unjudged" and _RAN_OUT_OF_INPUT.search(dialogue.second.stderr):
         ruling = Result("wrong", "it ended before the dialogue did")
     if ruling.verdict == "accepted" and checker:  # It judges the log that the interactor wrote.
-        ruling = check(sandbox, checker, test, dialogue.second.output)
+        ruling = run_checker(sandbox, checker, test, dialogue.second.output)
     return replace(ruling, seconds=ran.seconds)
 
 
@@ -106,7 +108,7 @@ def _job(checker: Checker, test: StreamTest, output: str = "") -> Job:
     return replace(job, files=files | {"output": output}, arguments=arguments)
 
 
-def _ruling(role: str, checker: Checker, run: Run) -> Result:
+def _checker_result(role: str, checker: Checker, run: Run) -> Result:
     verdict = _VERDICTS[checker.convention].get(run.exit_code)
     crashed = run.exit_code == 1 and _PYTHON_CRASH.search(run.stderr)
     if verdict is None or run.exceeded or crashed:

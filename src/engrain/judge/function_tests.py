@@ -6,18 +6,17 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from engrain.judge.inside import harness
+from engrain.judge.inside import caller, harness
 from engrain.judge.interfaces import Function, literal_call
 from engrain.judge.problem import CodeTest
 from engrain.judge.verdicts import KEPT_CHARACTERS, Result, result_of
 from engrain.sandbox import Companions, Job, Limits, Run, Sandbox, script
-from engrain.support.python import parse_python
+from engrain.support.python import NOT_A_LITERAL, parse_literal, parse_python
 
 _LONGEST_LITERAL = 100_000  # Parsing one takes hundreds of times its size, outside the sandbox.
-_NOT_A_LITERAL = object()
 
 
-def call(
+def call_function(
     sandbox: Sandbox,
     code: str,
     expression: str,
@@ -28,25 +27,26 @@ def call(
 ) -> Result:
     """The value of `expression` in the module `code`, as the text that `inside.caller` gives."""
     request = "\0".join(["exact" if exact else "canonical", expression.strip(), code])
-    run = sandbox.run(
-        Job(script("engrain.judge.inside.caller"), request, limits, companions=companions)
-    )
+    run = sandbox.run(Job(script(caller.__name__), request, limits, companions=companions))
     if not run.failed and not run.output:
         return Result("error", "The solution exited during the test.", "", run.seconds)
     return result_of(run, limits)
 
 
-def run(sandbox: Sandbox, code: str, function: Function, test: CodeTest, limits: Limits) -> Result:
+def run_function_test(
+    sandbox: Sandbox, code: str, function: Function, test: CodeTest, limits: Limits
+) -> Result:
     """Most tests compare one call with a literal. That needs no process for the test itself."""
     if comparison := _plain_comparison(test, function.name):
         expression, expected = comparison
-        called = call(sandbox, code, expression, limits, exact=True)
+        called = call_function(sandbox, code, expression, limits, exact=True)
         if called.verdict != "accepted":
             return called
-        value = _literal(called.output) if len(called.output) < _LONGEST_LITERAL else _NOT_A_LITERAL
+        is_short = len(called.output) < _LONGEST_LITERAL
+        value = parse_literal(called.output) if is_short else NOT_A_LITERAL
         if value == expected:
             return Result("accepted", "", "", called.seconds)
-        if value is not _NOT_A_LITERAL:
+        if value is not NOT_A_LITERAL:
             return Result(
                 "wrong", f"The last call returned {called.output:.500}.", "", called.seconds
             )
@@ -66,32 +66,23 @@ def _plain_comparison(test: CodeTest, name: str) -> tuple[str, object] | None:
             ast.Assert(ast.Compare(ast.Call(ast.Name(called)) as left, [ast.Eq()], [right]), None)
         ]:
             operands = [right, *left.args, *(keyword.value for keyword in left.keywords)]
-            values = [_literal(operand) for operand in operands]
+            values = [parse_literal(operand) for operand in operands]
             expression = called == name and literal_call(test.code, name)
-            if expression and _NOT_A_LITERAL not in values:
+            if expression and NOT_A_LITERAL not in values:
                 return expression, values[0]
     return None
-
-
-def _literal(source: str | ast.expr) -> object:
-    try:
-        return ast.literal_eval(source)
-    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-        return _NOT_A_LITERAL
 
 
 def _run_apart(
     sandbox: Sandbox, code: str, function: Function, test: CodeTest, limits: Limits
 ) -> Result:
     arguments = function.name, function.given() + test.setup, test.code, test.shows is not None
+    program = script(harness.__name__)
+    # The test sleeps while the solution works, and must outlast it.
+    longer = replace(limits, seconds=limits.seconds * 20)
     solution, tester = sandbox.converse(
-        Job(script("engrain.judge.inside.harness"), f"serve_solution({code!r})", limits),
-        # The test sleeps while the solution works, and must outlast it.
-        Job(
-            script("engrain.judge.inside.harness"),
-            f"run_test{arguments!r}",
-            replace(limits, seconds=limits.seconds * 20),
-        ),
+        Job(program, f"serve_solution({code!r})", limits),
+        Job(program, f"run_test{arguments!r}", longer),
     )
     tester = replace(tester, seconds=solution.seconds)
     if test.shows is not None and not tester.exceeded and _shows(tester, test):

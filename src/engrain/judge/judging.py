@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from engrain.judge import checking, function_tests
+from engrain.judge.checking import run_checker, run_interactor, validate_checkers
+from engrain.judge.function_tests import call_function, run_function_test
 from engrain.judge.interfaces import Function, Streams, literal_call
 from engrain.judge.languages import PYTHON, Language
 from engrain.judge.problem import CodeTest, Problem, StreamTest, Test
 from engrain.judge.verdicts import KEPT_CHARACTERS, Result, result_of
 from engrain.sandbox import Job, Sandbox
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 from engrain.support.parallel import parallel_map
 
 
@@ -21,7 +22,7 @@ class Judge:
         """Whatever would keep every program from being judged is refused here."""
         if problem.interactive and not problem.interactor:
             raise UserError(
-                f"{problem.name} is interactive: give its interactor with --interactor FILE."
+                f"{problem.name} is interactive: give its interactor's file as {option('interactor')}."
             )
         if isinstance(problem.interface, Function) and language != PYTHON:
             raise UserError(
@@ -29,7 +30,7 @@ class Judge:
                 f"which cannot be written in {language.title}: use Python."
             )
         sandbox.require(language.name)
-        checking.vet(sandbox, problem)
+        validate_checkers(sandbox, problem)
         self._problem, self._sandbox, self.language = problem, sandbox, language
 
     def builds(self, code: str) -> Result:
@@ -46,15 +47,13 @@ class Judge:
         match problem.interface, test:
             case Streams(), StreamTest() if problem.interactor:
                 job = self._job(code)
-                return checking.interact(
-                    self._sandbox, problem.interactor, problem.checker, job, test
-                )
+                return run_interactor(self._sandbox, problem.interactor, problem.checker, job, test)
             case Streams(), StreamTest():
                 return self._answer_and_check(code, test.input, test.output)
             case Function(), CodeTest(by_value=True):
                 return self._answer_and_check(code, test.code, test.shows or "")
             case Function() as function, CodeTest():
-                return function_tests.run(self._sandbox, code, function, test, problem.limits)
+                return run_function_test(self._sandbox, code, function, test, problem.limits)
         raise TypeError(f"{test!r} is not a test for {problem.interface!r}")
 
     def answer(self, code: str, given: str) -> Result:
@@ -63,7 +62,7 @@ class Judge:
         if self._problem.interactive:
             raise UserError(f"{self._problem.name} is interactive, so an input has no one answer.")
         if isinstance(interface, Function):
-            return function_tests.call(self._sandbox, code, given, limits)
+            return call_function(self._sandbox, code, given, limits)
         files = {interface.input_file: given} if interface.input_file else {}
         stdin = "" if files else given
         job = Job(code, stdin, limits, files, interface.output_file, self.language.name)
@@ -73,7 +72,7 @@ class Judge:
         """Whether `output` is a right answer to `given`, as `expected` is."""
         comparison = self._problem.comparison
         if checker := self._problem.checker:
-            return checking.check(self._sandbox, checker, StreamTest(given, expected), output)
+            return run_checker(self._sandbox, checker, StreamTest(given, expected), output)
         if isinstance(self._problem.interface, Function):
             same = comparison.same_value(output, expected)
             fault = None if same else f"It returned {output[:500]}."

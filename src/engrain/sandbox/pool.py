@@ -5,7 +5,6 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Self, TypeVar
@@ -14,7 +13,7 @@ from engrain.sandbox.compilers import Compilers
 from engrain.sandbox.toolchain import find_toolchain
 from engrain.sandbox.types import Dialogue, Executable, Job, Run, Runtime, SandboxError
 from engrain.sandbox.worker import Worker, WorkerDiedError
-from engrain.support.parallel import usable_cores
+from engrain.support.parallel import in_background, usable_cores
 
 T = TypeVar("T")
 
@@ -37,7 +36,9 @@ class Sandbox:
         self._workers: set[Worker] = set()
         self._idle: list[Worker] = []
         self._closed = False
-        self._compilers = Compilers(self._run_to_the_end)
+        self._compilers = Compilers(
+            lambda compiler, job: _despite_deaths(partial(self._start, compiler, job, {}))
+        )
         self.build(Job(""))  # Refuse now, before anyone has paid for a program to run.
 
     def require(self, runtime: Runtime) -> None:
@@ -54,16 +55,16 @@ class Sandbox:
     def run(self, job: Job) -> Run:
         """Run one program to its end."""
         with self._free_cores:
-            return _despite_deaths(lambda: self._run(job))
+            return _despite_deaths(partial(self._run, job, {}))
 
     def attend(self, job: Job, channel: socket.socket) -> Run:
         """Run a program that the caller talks to, from another thread, through its descriptor 3.
 
         `channel` is closed when it ends. It is not run again if its worker dies.
         """
-        with self._free_cores, channel:
+        with self._free_cores:
             try:
-                return self._run(job, {3: channel.fileno()})
+                return self._run_on(channel, job)
             except WorkerDiedError:
                 raise SandboxError(
                     "A worker of the sandbox died: check that the machine has free memory."
@@ -72,13 +73,11 @@ class Sandbox:
     def converse(self, first: Job, second: Job) -> tuple[Run, Run]:
         """Run two programs, confined apart, that can talk through their descriptor 3."""
 
-        def speak(job: Job, channel: socket.socket) -> Run:
-            with channel:
-                return self._run(job, {3: channel.fileno()})
-
         def attempt() -> tuple[Run, Run]:
-            one_end, other_end = socket.socketpair()
-            return _together(partial(speak, first, one_end), partial(speak, second, other_end))
+            one, other = socket.socketpair()
+            return _together(
+                partial(self._run_on, one, first), partial(self._run_on, other, second)
+            )
 
         return self._in_turns(attempt, first, second)
 
@@ -127,19 +126,17 @@ class Sandbox:
                 self._compilers.compiled(job)
             return _despite_deaths(attempt)
 
-    def _run(self, job: Job, connected: dict[int, int] | None = None) -> Run:
+    def _run(self, job: Job, connected: dict[int, int]) -> Run:
         compiled = self._compilers.compiled(job)
-        if isinstance(compiled, Run):
-            return compiled
+        return compiled if isinstance(compiled, Run) else self._start(compiled, job, connected)
+
+    def _run_on(self, channel: socket.socket, job: Job) -> Run:
+        with channel:
+            return self._run(job, {3: channel.fileno()})
+
+    def _start(self, executable: Executable, job: Job, connected: dict[int, int]) -> Run:
         with self._worker() as worker:
-            return worker.run(compiled, job, connected or {})
-
-    def _run_to_the_end(self, executable: Executable, job: Job) -> Run:
-        def attempt() -> Run:
-            with self._worker() as worker:
-                return worker.run(executable, job, {})
-
-        return _despite_deaths(attempt)
+            return worker.run(executable, job, connected)
 
     @contextmanager
     def _worker(self) -> Iterator[Worker]:
@@ -164,9 +161,7 @@ class Sandbox:
 
 
 def _together(one: Callable[[], Run], other: Callable[[], Run]) -> tuple[Run, Run]:
-    helper = ThreadPoolExecutor(1)
-    elsewhere = helper.submit(other)
-    helper.shutdown(wait=False)
+    elsewhere = in_background(other)
     return one(), elsewhere.result()
 
 

@@ -15,6 +15,7 @@ from typing import cast
 
 from engrain.sandbox.inside import BROKEN, PROGRAM
 from engrain.sandbox.types import Companions, Excess, Executable, Job, Run, SandboxError
+from engrain.support.errors import option
 
 _STDERR_BYTES = 16_384
 _DIAGNOSTIC_BYTES = 4096
@@ -79,10 +80,8 @@ class Worker:
             streams = {0: stdin, 1: stdout, 2: stderr, **connected}
             reply = self._exchange(_request(executable, job), [image, *streams.values()])
             exit_code, seconds, excess = reply.split(" ")
-            output, errors = (
-                _tail(stdout, job.limits.output_mib << 20),
-                _tail(stderr, _STDERR_BYTES),
-            )
+            output = _tail(stdout, job.limits.output_mib << 20)
+            errors = _tail(stderr, _STDERR_BYTES)
             if executable.kind == "compiler":  # Its first error is the one that matters.
                 errors = os.pread(stderr, _DIAGNOSTIC_BYTES, 0)
         if job.output_file:
@@ -128,13 +127,14 @@ class Worker:
         if reply.startswith(BROKEN):
             raise SandboxError(
                 f"Cannot confine programs here, because {reply.removeprefix(BROKEN)}: use Linux "
-                "5.13 or later with Landlock on, or pass --unconfined to run them with your rights."
+                f"5.13 or later with Landlock on, or pass {option('unconfined')} to run them with "
+                "your rights."
             )
         return reply
 
 
 def _request(executable: Executable, job: Job) -> bytes:
-    """The arguments of `inside.request.Request`."""
+    """The arguments of `inside.request.RunRequest`."""
     limits = job.limits
     what = executable.kind, executable.readable, executable.search_path, job.arguments
     room = limits.memory_mib << 20, limits.output_mib << 20

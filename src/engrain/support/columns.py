@@ -140,9 +140,6 @@ class Column:
     day_first: bool | None = None
     """Settles what `01/02/2024` means. None if the training rows did not show."""
 
-    def text(self, cell: Any) -> str:
-        return as_text(cell)
-
     def number(self, cell: Any) -> float:
         """The number in `cell` (for a date, days since 1970), or NaN if it has none."""
         if type(cell) is float and cell - cell == 0 and self.kind == "number":

@@ -1,7 +1,7 @@
 """Turning a file's bytes into text: UTF-8 if they are that, and else what chardet finds."""
 
 from engrain.support.errors import UserError
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import notice
 
 _SAMPLE_BYTES = 100_000
 
@@ -35,5 +35,5 @@ def _other_encoding(data: bytes, source: str, first_bad_byte: int) -> str:
     if encoding is None:
         raise UserError(f"{source} is not a text file; check the path, or save it as UTF-8 text.")
     if not encoding.lower().startswith("utf"):
-        aside(f"{source} is not UTF-8; reading it as {encoding}.")
+        notice(f"{source} is not UTF-8; reading it as {encoding}.")
     return encoding

@@ -94,6 +94,7 @@ def test_any_number_reads_back(game, whole, fraction):
     }
 
 
+@pytest.mark.slow
 @given(st.text(max_size=60) | st.text("exit 1.e9tilesof;:,-", max_size=40))
 def test_any_text_parses_to_finite_features_of_one_width(game, text):
     features = game.parse_many([text, text])

@@ -5,12 +5,12 @@ from itertools import islice
 from pathlib import Path
 
 from engrain.judge.formats.folders import folder_challenge
-from engrain.judge.formats.record_files import holds_records
-from engrain.judge.formats.records import read_records, record_challenge, record_name
+from engrain.judge.formats.record_files import holds_records, read_records
+from engrain.judge.formats.records import record_challenge, record_name
 from engrain.judge.formats.statements import read_statement, statement_challenge
 from engrain.judge.formats.stubs import stub_challenge
 from engrain.judge.problem import Challenge
-from engrain.support.errors import UserError, suggest
+from engrain.support.errors import UserError, option, suggest
 
 __all__ = ["read_challenge", "read_challenges", "statement_challenge"]
 
@@ -33,8 +33,8 @@ def read_challenge(path: Path, name: str | None = None) -> Challenge:
     if name is None:
         first, *more = islice(records, 2)
         if more:
-            example = record_name(first, path)
-            raise UserError(f"{path} holds many problems: pick one, as in --name {example!r}.")
+            example = f"{option('name')} {record_name(first, path)!r}"
+            raise UserError(f"{path} holds many problems: pick one, as in {example}.")
         return record_challenge(first, path)
     names = []
     for record in records:

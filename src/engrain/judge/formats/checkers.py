@@ -11,7 +11,7 @@ from engrain.judge.interfaces import Function
 from engrain.judge.languages import CPP, PYTHON, Language, language_of
 from engrain.judge.problem import Checker, Convention, Problem, StreamTest
 from engrain.sandbox import Companions
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 from engrain.support.python import parse_python
 
 _INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<]([\w.+-]++)[">]', re.MULTILINE)
@@ -27,7 +27,7 @@ def with_checkers(
     if (checker or interactor) and isinstance(problem.interface, Function):
         raise UserError(
             f"{problem.name} asks for a function, which its tests judge: "
-            "leave out --checker and --interactor."
+            f"leave out {option('checker')} and {option('interactor')}."
         )
     if checker:
         problem = replace(problem, checker=_checker(checker), caveats=())

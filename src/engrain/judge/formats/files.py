@@ -1,43 +1,36 @@
-"""A problem file's text."""
+"""A problem's files: texts, programs, and tests as pairs of `*.in` and `*.out` or `*.ans`."""
 
-import gzip
 import re
-import sys
-import zlib
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
 
 from engrain.judge.languages import LANGUAGES, PYTHON, Language, language_of
+from engrain.judge.problem import StreamTest
 from engrain.support.errors import UserError
+from engrain.support.inputs.streams import read_bytes
 from engrain.support.python import parse_python
 from engrain.support.text import decode
 
 MAX_FILE_BYTES = 1 << 30
+_ANSWER_SUFFIXES = (".out", ".ans", ".a")
 
 
 def read_text(path: Path, most_mib: int = MAX_FILE_BYTES >> 20) -> str:
     """The text of a file, gzipped or not, with Unix line ends. `-` is standard input."""
-    most, name = most_mib << 20, "Standard input" if str(path) == "-" else str(path)
-    try:
-        with _open(path) as file:
-            too_long = path.is_file() and path.stat().st_size > most
-            data = b"" if too_long else file.read(most + 1)
-    except FileNotFoundError:
-        raise UserError(f"There is no file or folder {path}: check the path.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is damaged ({error}): fetch it again.") from None
-    if too_long or len(data) > most:
-        raise UserError(f"{name} holds more than {most_mib:,} MiB: give a smaller file.")
+    name = "Standard input" if str(path) == "-" else str(path)
+    data = read_bytes(existing(path), name, most_mib << 20, gzipped=is_gzipped(path))
     if data.startswith((b"%PDF", b"PK\x03\x04")):
         raise UserError(f"{name} is a PDF, document or archive: unpack it or save it as text.")
     return unix_lines(decode(data, name))
 
 
-def _open(path: Path) -> AbstractContextManager[BinaryIO | gzip.GzipFile]:
-    if str(path) == "-":
-        return nullcontext(sys.stdin.buffer)
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+def existing(path: Path) -> Path:
+    if str(path) != "-" and not path.exists():
+        raise UserError(f"There is no file or folder {path}: check the path.")
+    return path
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
 
 
 def read_program(path: Path, language: Language | None = None) -> tuple[str, Language]:
@@ -47,6 +40,29 @@ def read_program(path: Path, language: Language | None = None) -> tuple[str, Lan
         return code, language
     known = " or ".join(f"{each.title} ({each.suffix})" for each in LANGUAGES.values())
     raise UserError(f"{path} is in no language that Engrain runs: give source in {known}.")
+
+
+def read_pairs(folder: Path, *, answers_needed: bool = True) -> dict[Path, StreamTest]:
+    """The test of each input under `folder`, in natural order, whatever the letter case."""
+    files = {
+        str(file).lower(): file
+        for file in folder.rglob("*")
+        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+    }
+    tests = {}
+    for key in sorted((key for key in files if key.endswith(".in")), key=_natural_order):
+        answers = (files.get(key.removesuffix(".in") + suffix) for suffix in _ANSWER_SUFFIXES)
+        if not (answer := next(filter(None, answers), None)) and answers_needed:
+            raise UserError(
+                f"{files[key]} has no answer: add {files[key].stem}.out beside it "
+                "(for an interactor, an empty file will do)."
+            )
+        tests[files[key]] = StreamTest(read_text(files[key]), read_text(answer) if answer else "")
+    return tests
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def unix_lines(text: str) -> str:

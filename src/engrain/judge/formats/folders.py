@@ -4,14 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from engrain.judge.formats.files import read_pairs
 from engrain.judge.formats.kattis import kattis_challenge
-from engrain.judge.formats.pairs import read_pairs
-from engrain.judge.formats.records import (
-    holds_a_problem,
-    read_records,
-    record_challenge,
-    statement_beside,
-)
+from engrain.judge.formats.record_files import read_records
+from engrain.judge.formats.records import holds_a_problem, record_challenge, statement_beside
 from engrain.judge.formats.saved import RULES_FILE, saved_problem
 from engrain.judge.formats.statements import is_interactive, read_statement, stream_problem
 from engrain.judge.interfaces import Function

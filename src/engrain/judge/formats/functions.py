@@ -4,13 +4,14 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 
 from engrain.judge.formats.statements import checked_statement
 from engrain.judge.interfaces import Function
 from engrain.judge.problem import Challenge, CodeTest, Problem
 from engrain.support.errors import UserError
-from engrain.support.python import parse_python
+from engrain.support.python import NOT_A_LITERAL, parse_literal, parse_python
 
 _ARROW = r"\s*#?\s*(?:=+>|->|➞|==?|(?:should )?returns?|\n)\s*"
 _LONGEST_EXAMPLE = 1000
@@ -56,8 +57,7 @@ def _has_literal_arguments(call: str) -> bool:
 def _leading_literal(text: str) -> str | None:
     for lines in accumulate(text.splitlines(keepends=True)[:8]):
         source = re.sub(r"^(true|false)\b", lambda word: word[0].title(), lines.strip())
-        try:
-            return repr(ast.literal_eval(source.rstrip(".,")))
-        except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-            continue
+        if (value := parse_literal(source.rstrip(".,"))) is not NOT_A_LITERAL:
+            with suppress(ValueError):  # A number too long to write out.
+                return repr(value)
     return None

@@ -10,8 +10,7 @@ from pydantic import BaseModel
 
 from engrain.judge.compare import Comparison
 from engrain.judge.formats.checkers import package_validator
-from engrain.judge.formats.files import read_text
-from engrain.judge.formats.pairs import read_pairs
+from engrain.judge.formats.files import read_pairs, read_text
 from engrain.judge.formats.statements import limits_or_defaults, read_statement, stream_problem
 from engrain.judge.problem import Challenge
 from engrain.support.errors import UserError

@@ -1,31 +1,27 @@
 """Files of records: JSON, JSON Lines, Parquet and Arrow. Large ones are read a piece at a time."""
 
 import codecs
-import gzip
-import json
-import re
-import subprocess
-import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from engrain.judge.formats.files import MAX_FILE_BYTES, read_text
+from engrain.judge.formats.files import MAX_FILE_BYTES, existing, is_gzipped, read_text
 from engrain.support.errors import UserError
+from engrain.support.inputs.arrow import ArrowError, read_columns
+from engrain.support.inputs.documents import json_value, json_values
+from engrain.support.inputs.streams import read_lines
 from engrain.support.text import decode
 
 Record = dict[str, Any]
 
 _LINE_SUFFIXES = (".jsonl", ".ndjson")
 _COLUMN_SUFFIXES = (".parquet", ".arrow")
-
 _NO_RECORD = (b"#", b"//", b"```")  # A comment or fence must not count as an unsolved problem.
-
-_decoder = json.JSONDecoder(strict=False)
+_ROWS_A_BATCH = 8  # A problem with its tests and solutions can take tens of megabytes.
+_UNREAD_COLUMNS = ("solutions", "incorrect_solutions")  # Nearly all of CodeContests' bytes.
 
 
 def holds_records(path: Path) -> bool:
@@ -40,12 +36,11 @@ def read_records(path: Path) -> Iterator[Record]:
 
 def scan_records(path: Path) -> Iterator[Callable[[], Record]]:
     """For each record, a function that parses it. One that is skipped or bad spoils no other."""
-    if _suffix(path) in _COLUMN_SUFFIXES:
-        loaders = (partial(_parse_line, *row, path) for row in enumerate(_rows(path), 1))
-    elif _suffix(path) in _LINE_SUFFIXES and _has_a_record_a_line(path):
+    if _suffix(path) in _LINE_SUFFIXES and _has_a_record_a_line(path):
         loaders = (partial(_parse_line, *numbered, path) for numbered in _lines(path))
     else:
-        loaders = (partial(_as_record, value, path) for value in _values(path))
+        values = _rows(path) if _suffix(path) in _COLUMN_SUFFIXES else _values(path)
+        loaders = (partial(_as_record, value, path) for value in values)
     if (first := next(loaders, None)) is None:
         raise UserError(f"{path} is empty: put a problem in it.")
     yield first
@@ -58,12 +53,7 @@ def _suffix(path: Path) -> str:
 
 def _values(path: Path) -> Iterator[object]:
     """Any run of JSON values, with the items of a list taken one by one."""
-    text, filled, position = read_text(path), re.compile(r"\S"), 0
-    while start := filled.search(text, position):
-        try:
-            value, position = _decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
-            raise UserError(f"{path} is not valid JSON, so correct it: {error}.") from None
+    for _, value in json_values(read_text(path), str(path)):
         yield from value if isinstance(value, list) else [value]
 
 
@@ -73,33 +63,22 @@ def _has_a_record_a_line(path: Path) -> bool:
     if opening and opening[0].strip() == b"[":
         return False
     for line in opening:
-        with suppress(ValueError, RecursionError):
-            if line.startswith(b"{") and _decoder.decode(line.decode(errors="replace")):
+        with suppress(UserError):
+            if line.startswith(b"{") and json_value(line.decode(errors="replace"), str(path)):
                 return True
     return False
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with _reading(path), opener(path, "rb") as file:
-        for number in count(1):
-            line = file.readline(MAX_FILE_BYTES)
-            if len(line) == MAX_FILE_BYTES:
-                raise UserError(f"{path}, line {number} passes {MAX_FILE_BYTES >> 30} GiB: cut it.")
-            if not line:
-                return
-            line = line.removeprefix(codecs.BOM_UTF8).rstrip(b", \t\r\n")
-            if line and not line.startswith(_NO_RECORD):
-                yield number, line
+    for number, line in read_lines(existing(path), MAX_FILE_BYTES, gzipped=is_gzipped(path)):
+        line = line.removeprefix(codecs.BOM_UTF8).rstrip(b", \t\r\n")
+        if line and not line.startswith(_NO_RECORD):
+            yield number, line
 
 
 def _parse_line(number: int, line: bytes, path: Path) -> Record:
     source = f"{path}, line {number}"
-    try:
-        return _as_record(_decoder.decode(decode(line, source)), source)
-    except (ValueError, RecursionError) as error:
-        reason = error.msg if isinstance(error, json.JSONDecodeError) else error
-        raise UserError(f"{source} is not valid JSON, so correct it: {reason}.") from None
+    return _as_record(json_value(decode(line, source), str(path), number), source)
 
 
 def _as_record(value: object, source: Path | str) -> Record:
@@ -108,27 +87,13 @@ def _as_record(value: object, source: Path | str) -> Record:
     return value
 
 
-def _rows(path: Path) -> Iterator[bytes]:
-    with _reading(path):
-        path.open("rb").close()
-    script = Path(__file__).with_name("arrow_lines.py")
-    command = [sys.executable, "-P", str(script), str(path)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-        assert child.stdout
-        try:
-            yield from (line for line in child.stdout if line.endswith(b"\n"))
-        except GeneratorExit:
-            child.kill()
-            raise
-    if child.returncode:
-        raise UserError(f"{path} is damaged, or neither Parquet nor Arrow: fetch it again.")
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _rows(path: Path) -> Iterator[Record]:
+    existing(path).open("rb").close()  # A file that may not be read is not a damaged one.
     try:
-        yield
-    except FileNotFoundError:
-        raise UserError(f"There is no file or folder {path}: check the path.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is damaged ({error}): fetch it again.") from None
+        for columns in read_columns(path, _ROWS_A_BATCH, _UNREAD_COLUMNS):
+            for row in zip(*columns.values(), strict=True):
+                yield {k: cell for k, cell in zip(columns, row, strict=True) if cell is not None}
+    except ArrowError:
+        raise UserError(
+            f"{path} is damaged, or neither Parquet nor Arrow: fetch it again."
+        ) from None

@@ -11,11 +11,10 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_vali
 from engrain.judge.formats.files import read_text, unix_lines
 from engrain.judge.formats.functions import humaneval_challenge, mbpp_challenge
 from engrain.judge.formats.record_files import Record
-from engrain.judge.formats.record_files import read_records as read_records
 from engrain.judge.formats.statements import limits_or_defaults, read_statement, stream_problem
 from engrain.judge.interfaces import Streams
 from engrain.judge.problem import Challenge, StreamTest
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, first_fault
 
 STATEMENT_SUFFIXES = (".md", ".markdown", ".txt", ".tex", ".rst", ".html")
 
@@ -156,9 +155,7 @@ def record_challenge(record: Record, path: Path) -> Challenge:
     try:
         return _FORMAT_BY_KEY[key].model_validate(record).challenge(name, path)
     except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise UserError(f"Correct {where} of {name} in {path}: {fault['msg']}.") from None
+        raise UserError(f"Correct {name} in {path}: {first_fault(error)}.") from None
 
 
 def statement_beside(path: Path) -> Path | None:

@@ -14,8 +14,9 @@ from engrain.judge.interfaces import Function, Streams
 from engrain.judge.languages import LANGUAGES
 from engrain.judge.problem import Checker, CodeTest, Convention, Problem, StreamTest, Test
 from engrain.sandbox import Limits, Runtime
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, first_fault
 from engrain.support.files import write_atomically
+from engrain.support.inputs.documents import json_value
 
 RULES_FILE = "judge.json"
 
@@ -92,15 +93,12 @@ def save_tests(problem: Problem, tests: Sequence[Test], folder: Path) -> None:
 def saved_problem(path: Path) -> Problem:
     """The problem that a `judge.json` describes. Tests in files of their own are not in it."""
     try:
-        rules = _Rules.model_validate(json.loads(read_text(path)))
+        rules = _Rules.model_validate(json_value(read_text(path), str(path)))
     except ValidationError as error:
         fault = error.errors()[0]
         if fault["loc"] == ("format",) and fault["type"] != "missing":
             raise UserError(f"{path} is in a later format: update Engrain.") from None
-        where = ".".join(map(str, fault["loc"])) or "the top level"
-        raise UserError(f"Correct {where} in {path}: {fault['msg']}.") from None
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid JSON, so correct it: {error}.") from None
+        raise UserError(f"Correct {path}: {first_fault(error)}.") from None
     return Problem(
         rules.name,
         rules.statement,

@@ -9,7 +9,7 @@ from engrain.judge.formats.statements import checked_statement
 from engrain.judge.interfaces import Function, is_unwritten, names_used
 from engrain.judge.problem import Challenge, CodeTest, Problem
 from engrain.support.errors import UserError
-from engrain.support.python import parse_python
+from engrain.support.python import NOT_PYTHON, parse_python, parse_quietly
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -41,10 +41,10 @@ def stub_challenge(source: str, name: str) -> Challenge:
 
 def _syntax_fault(source: str) -> str:
     try:
-        ast.parse(source)
+        parse_quietly(source)
     except SyntaxError as error:
         return f"line {error.lineno or 1} is not Python ({error.msg})"
-    except (ValueError, RecursionError, MemoryError):
+    except NOT_PYTHON:
         pass
     return "it is not Python"
 

@@ -1,6 +1,6 @@
 """Makes one call to a function, and prints the value so that equal values look the same.
 
-Standard input holds the arguments of `call`. No expected value comes near this program, so one
+Standard input holds the arguments of `print_value`. No expected value comes near this program, so one
 process is enough: to forge what it prints is only to return something else.
 """
 
@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
-from engrain.judge.inside.loading import load, trace
+from engrain.judge.inside.loading import import_solution, trace
 
 _MOST_ITEMS = 1_000_000
 _DIGITS = 12  # Beyond these, floats differ by the order in which they were added up.
@@ -65,11 +65,11 @@ def _other(value: Any) -> str:
     return f"{name}(**{canonical(getattr(value, '__dict__', {}))})"
 
 
-def call(style: str, expression: str, code: str) -> None:
+def print_value(style: str, expression: str, code: str) -> None:
     """Import `code` as a module and evaluate `expression` in it. What it prints is dropped."""
     results = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    module = load(code)
+    module = import_solution(code)
     try:
         value = eval(expression, vars(module))
         if style == "canonical" and type(value).__name__ == "coroutine":
@@ -84,4 +84,4 @@ def call(style: str, expression: str, code: str) -> None:
 
 
 if __name__ == "__main__":
-    call(*sys.stdin.buffer.read().decode().split("\0", 2))
+    print_value(*sys.stdin.buffer.read().decode().split("\0", 2))

@@ -2,7 +2,7 @@
 
 So the solution never holds an expected value, cannot forge the verdict by exiting, and cannot pass
 with an object that claims to equal everything. Plain data crosses by value. Any other object
-stays where it is, and the other side works it through a `Remote`.
+stays where it is, and the other side works it through an `ObjectProxy`.
 
 This file's text is the program of both processes, and standard input holds the call that each
 makes. Every test pays for the imports here.
@@ -19,7 +19,7 @@ from collections.abc import Mapping, Set
 from functools import cache, partial
 from typing import Any
 
-from engrain.judge.inside.loading import load, trace
+from engrain.judge.inside.loading import import_solution, trace
 
 WRONG, RAISED = 3, 4
 
@@ -35,7 +35,7 @@ _OPERATORS = "lt le gt ge neg pos abs invert index getitem setitem delitem conta
 _CONVERSIONS = "bool int float str repr format hash len iter next reversed round"
 
 
-class Remote:
+class ObjectProxy:
     """An object in the other process."""
 
     def __init__(self, peer: "Peer", key: int) -> None:
@@ -62,17 +62,17 @@ class Remote:
         return self._peer.ask("isinstance", instance, self)
 
     def __eq__(self, other: object) -> Any:
-        if isinstance(other, Remote):
+        if isinstance(other, ObjectProxy):
             return self._peer.ask("__eq__", self, other)
         plain = self._peer.ask("plain", self)
-        return not isinstance(plain, Remote) and plain == other
+        return not isinstance(plain, ObjectProxy) and plain == other
 
 
 def _forward(name: str, operation: str, reflected: bool = False) -> None:
-    def method(self: Remote, *others: Any) -> Any:
+    def method(self: ObjectProxy, *others: Any) -> Any:
         return self._peer.ask(operation, *((*others, self) if reflected else (self, *others)))
 
-    setattr(Remote, f"__{name}__", method)
+    setattr(ObjectProxy, f"__{name}__", method)
 
 
 def _plain(value: Any) -> Any:
@@ -105,11 +105,13 @@ class Peer:
         self._operations, self._trusting = operations, trusting
         self._channel = io.BufferedRWPair(io.FileIO(3, "r"), io.FileIO(3, "w", closefd=False))
         self._lent: dict[int, Any] = {}
-        self._borrowed: dict[int, Remote] = {}
+        self._borrowed: dict[int, ObjectProxy] = {}
         self.last_result: Any = self  # Until there is one.
         self.last_trace = ""
 
-    def call(self, function: Remote, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    def call(
+        self, function: ObjectProxy, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
         mutable = _mutable_parts([*arguments, *keywords.values()])
         result, afterwards = self.ask("call", function, arguments, keywords, mutable)
         originals = {id(theirs): mine for mine, theirs in zip(mutable, afterwards, strict=True)}
@@ -189,7 +191,7 @@ class Peer:
 
     def _describe(self, value: Any) -> Any:
         kind = type(value)
-        if kind is Remote:
+        if kind is ObjectProxy:
             return "yours", value._key
         if kind.__name__ in _VALUE_TYPES.get(kind.__module__, ()):
             arguments = (value.real, value.imag) if kind is complex else value.__reduce__()[1]
@@ -214,11 +216,11 @@ class Peer:
             case "yours", (key,):
                 return self._lent[key]
             case "mine", (key,):
-                return self._borrowed.setdefault(key, Remote(self, key))
+                return self._borrowed.setdefault(key, ObjectProxy(self, key))
             case "value", (module, name, arguments) if name in _VALUE_TYPES[module]:
                 return getattr(__import__(module), name)(*arguments)
             case "coroutine", (key,):
-                return self._await(Remote(self, key))
+                return self._await(ObjectProxy(self, key))
             case "path", (text,):
                 return __import__("pathlib").Path(text)
             case "deque", _:
@@ -229,7 +231,7 @@ class Peer:
                 return _error_type(name, base)
         return parts[0]
 
-    async def _await(self, coroutine: Remote) -> Any:
+    async def _await(self, coroutine: ObjectProxy) -> Any:
         return self.ask("run", coroutine)
 
 
@@ -244,7 +246,7 @@ def _mutable_parts(values: list[Any]) -> list[Any]:
 
 
 def _overwrite(mine: Any, theirs: Any, originals: dict[int, Any]) -> None:
-    theirs = theirs._peer.ask("plain", theirs) if isinstance(theirs, Remote) else theirs
+    theirs = theirs._peer.ask("plain", theirs) if isinstance(theirs, ObjectProxy) else theirs
     mine.clear()
     if isinstance(mine, dict):
         mine.update({key: originals.get(id(value), value) for key, value in theirs.items()})
@@ -259,7 +261,7 @@ def _run_coroutine(coroutine: Any) -> Any:
 
 def serve_solution(code: str) -> None:
     """Import the solution as a module, and do as the test asks."""
-    module = load(code)
+    module = import_solution(code)
     ours = {"call": _call, "plain": _plain, "run": _run_coroutine, "find": partial(getattr, module)}
     Peer(vars(builtins) | vars(operator) | ours, trusting=True).serve()
 
@@ -279,7 +281,7 @@ def run_test(name: str, setup: list[str], code: str, interactive: bool) -> None:
                 raise NameError(f"name {key!r} is not defined") from None
 
     def is_instance(value: Any, kinds: Any) -> Any:
-        remote = isinstance(value, Remote)
+        remote = isinstance(value, ObjectProxy)
         return peer.ask("isinstance", value, kinds) if remote else isinstance(value, kinds)
 
     names = Names(__name__="test", isinstance=is_instance)

@@ -7,7 +7,7 @@ _SOLUTION = "<solution>"
 _source: list[str] = []
 
 
-def load(code: str) -> ModuleType:
+def import_solution(code: str) -> ModuleType:
     """Import `code` as a module, or exit with the reason."""
     module = sys.modules["solution"] = ModuleType("solution")
     _source[:] = code.splitlines(keepends=True)

@@ -5,7 +5,7 @@ import resource
 _ADDRESS_SPACE_SLACK = 4 << 30  # For the stacks and arenas that threads reserve.
 
 
-class Request:
+class RunRequest:
     """See `Executable` and `Job`. Sizes are in bytes."""
 
     def __init__(

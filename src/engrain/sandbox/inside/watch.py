@@ -7,7 +7,7 @@ stacks reserve and never use), disk by the file, and for root no threads at all.
 import os
 import time
 
-from .request import Request
+from .request import RunRequest
 
 MAX_THREADS = 128
 MAX_FILES = 1024
@@ -16,7 +16,7 @@ MAX_FILES = 1024
 class Watch:
     """Asked every few milliseconds what a process has exceeded."""
 
-    def __init__(self, pid: int, scratch: str, request: Request) -> None:
+    def __init__(self, pid: int, scratch: str, request: RunRequest) -> None:
         self._tasks, self._scratch = f"/proc/{pid}/task", scratch
         self._seconds, self._memory, self._disk = request.seconds, request.memory, request.output
         self._patience = request.waiting_seconds

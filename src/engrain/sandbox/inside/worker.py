@@ -1,6 +1,6 @@
 """The fork server: for each request it forks a program, confines it, watches it and reports.
 
-A request is the marshalled arguments of `Request`, with open files attached: the compiled program,
+A request is the marshalled arguments of `RunRequest`, with open files attached: the compiled program,
 its three standard streams and perhaps a channel. The reply is `exit_code seconds excess`, or
 `BROKEN` and a reason.
 """
@@ -18,7 +18,7 @@ from functools import lru_cache
 from . import BROKEN, PROGRAM
 from .confinement import Confinement, die_with_parent
 from .interpreter import run_as_main
-from .request import Request, within_ceiling
+from .request import RunRequest, within_ceiling
 from .watch import Watch, folder_bytes
 
 _TICK_SECONDS = 0.01
@@ -87,7 +87,7 @@ class ForkServer:
         sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES_BELOW_THE_PROGRAM)
         gc.freeze()  # A program's collections then touch, and so copy, none of our pages.
 
-    def _confinement(self, request: Request) -> Confinement:
+    def _confinement(self, request: RunRequest) -> Confinement:
         key = kind, readable = request.kind, request.readable
         if key not in self._confinements:
             readable = (self._sources, *_python_folders()) if kind == "python" else readable
@@ -95,7 +95,7 @@ class ForkServer:
         return self._confinements[key]
 
     def _become_program(
-        self, request: Request, files: list[int], confinement: Confinement | None
+        self, request: RunRequest, files: list[int], confinement: Confinement | None
     ) -> None:
         status = 1
         try:
@@ -123,7 +123,7 @@ class ForkServer:
         finally:
             os._exit(status)
 
-    def _execute(self, request: Request, image: int, streams: list[int]) -> None:
+    def _execute(self, request: RunRequest, image: int, streams: list[int]) -> None:
         """Become a binary. Every file but its streams is closed by that."""
         _connect(streams)
         environment = dict.fromkeys(("HOME", "TMPDIR"), self._scratch)
@@ -132,10 +132,10 @@ class ForkServer:
         environment["PATH"] = request.search_path
         os.execve(request.arguments[0], request.arguments, environment)
 
-    def _may_fork(self, request: Request) -> bool:
+    def _may_fork(self, request: RunRequest) -> bool:
         return not self._confined or request.kind == "compiler"
 
-    def _supervise(self, pid: int, request: Request) -> bytes:
+    def _supervise(self, pid: int, request: RunRequest) -> bytes:
         seconds, memory, output = request.seconds, request.memory, request.output
         watch, excess = None, None  # Most programs end before there is anything to watch.
         while True:
@@ -169,8 +169,8 @@ class ForkServer:
 
 
 @lru_cache(maxsize=8)
-def _read(message: bytes) -> Request:
-    return Request(*marshal.loads(message))
+def _read(message: bytes) -> RunRequest:
+    return RunRequest(*marshal.loads(message))
 
 
 def _python_folders() -> tuple[str, ...]:

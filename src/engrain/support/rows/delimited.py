@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, TextIO
 
 from engrain.support.errors import UserError
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import notice
 from engrain.support.rows.grid import (
     HEAD_ROWS,
     Record,
@@ -93,7 +93,7 @@ def _read(
 ) -> Table:
     head = list(islice(filled_records(_records(source, open_text(), dialect)), HEAD_ROWS))
     if _lacks_header(head, expected, may_be_prose):
-        aside(f"{source} has no column names; reading each line as a text.")
+        notice(f"{source} has no column names; reading each line as a text.")
         lines = _records(source, open_text(), replace(dialect, separator=_NO_SEPARATOR))
         texts = skipping(source, lines, is_blank_line)
         return Table.from_numbered_rows(((n, {"text": cells[0]}) for n, cells in texts), source)

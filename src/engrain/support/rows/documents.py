@@ -1,47 +1,22 @@
 """JSON and JSON Lines. Nested values come through whole."""
 
-import json
-import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from engrain.support.errors import UserError
+from engrain.support.inputs.documents import json_values
 from engrain.support.rows.grid import skipping, table_from_grid
 from engrain.support.rows.table import Table
 
-_CONTENT = re.compile(r"\S")
 _KEYS_OF_ROWS = ("data", "rows", "records", "items", "results", "examples")
 
 
 def read_json(source: str, text: str, *, one_row_a_line: bool) -> Table:
-    values = _values(source, text)
+    values = json_values(text, source)
     first = list(islice(values, 2))
     if len(first) == 1 and not (one_row_a_line and isinstance(first[0][1], dict)):
         return _table_of_document(source, first[0][1])
     return table_of_rows(source, chain(first, values), "line")
-
-
-def _values(source: str, text: str) -> Iterator[tuple[int, Any]]:
-    """Each JSON value in `text`, with the line that it starts on."""
-    decoder = json.JSONDecoder(strict=False)
-    line, start, end = 1, 0, 0
-    while content := _CONTENT.search(text, end):
-        line += text.count("\n", start, content.start())
-        start = content.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as problem:
-            near = text[max(start, problem.pos - 15) : problem.pos + 15].strip()
-            raise UserError(
-                f"{source}, line {problem.lineno}: this is not valid JSON "
-                f"({problem.msg.removesuffix(' at').lower()}, near {near!r}); correct it."
-            ) from None
-        except (RecursionError, ValueError):
-            raise UserError(
-                f"{source}, line {line}: a value is nested too deeply or has too many digits."
-            ) from None
-        yield line, value
 
 
 def _table_of_document(source: str, document: Any) -> Table:

@@ -9,7 +9,7 @@ from typing import Any
 
 from engrain.support.columns import DecimalMark, as_text, parse_quantity
 from engrain.support.errors import UserError
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import notice
 from engrain.support.rows.cells import Block, in_blocks, pack_texts, pack_values
 from engrain.support.rows.table import Table
 
@@ -40,7 +40,7 @@ def skipping(
             yield number, row
     if before_a_row:
         others = f" and {before_a_row - 1:,} more" if before_a_row > 1 else ""
-        aside(f"{source}: skipping {row_word} {first}{others}, with no values to read.")
+        notice(f"{source}: skipping {row_word} {first}{others}, with no values to read.")
 
 
 def is_blank(cells: list[Any]) -> bool:
@@ -91,7 +91,7 @@ def table_from_grid(
     start = find_header(head)
     header_number, header = head[start]
     if start:
-        aside(f"{source}: the column names are on row {header_number}; skipping what is above.")
+        notice(f"{source}: the column names are on row {header_number}; skipping what is above.")
     names = _column_names(f"{source}, row {header_number}", header)
 
     is_empty = is_blank_line if is_text and len(header) == 1 else is_blank
@@ -114,7 +114,7 @@ def table_from_grid(
                         "name it, or put quotes around a value that holds the separator."
                     )
                 unnamed.add(place)
-                aside(f"{source}: skipping column {place + 1}, which has no name.")
+                notice(f"{source}: skipping column {place + 1}, which has no name.")
         row_numbers.extend(number for number, _ in block)
     if not row_numbers:
         raise UserError(f"There are no rows in {source}, only the column names.")
@@ -160,7 +160,7 @@ def _without_total(source: str, records: Iterator[Record]) -> Iterator[Record]:
     texts = [as_text(cell) for cell in last[1]]
     first, *rest = [text for text in texts if text] or [""]
     if _TOTAL.fullmatch(first) and rest and "" in texts and all(map(_is_number, rest)):
-        aside(f"{source}: skipping the totals on row {last[0]}.")
+        notice(f"{source}: skipping the totals on row {last[0]}.")
     else:
         yield last
 

@@ -1,26 +1,24 @@
 """Opening a file of rows. Its first bytes say what it is, so a wrong extension does no harm."""
 
-import gzip
 import io
 import os
 import re
-import sys
-import zlib
 from collections.abc import Collection
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 from engrain.support.errors import UserError, suggest
-from engrain.support.output.progress import aside
+from engrain.support.inputs.streams import read_bytes
+from engrain.support.output.notices import notice
 from engrain.support.rows.delimited import read_delimited
-from engrain.support.rows.documents import read_json
+from engrain.support.rows.documents import read_json, table_of_rows
 from engrain.support.rows.grid import table_from_grid
 from engrain.support.rows.table import Table, loose_name
 from engrain.support.text import find_encoding
 
 MAX_BYTES = 4 * 2**30
-_BEST_GZIP_RATIO = 1032
 _FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
+_PANDAS_INDEX = "__index_level_"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -32,15 +30,16 @@ def read_table(path: str | os.PathLike[str], expected: Collection[str] = ()) -> 
     """
     source = "standard input" if str(path) == "-" else os.fspath(path)
     file, sheet = split_sheet(path)
-    data = _read_bytes(source, file)
+    try:
+        data = read_bytes(file, source, MAX_BYTES)
+    except OSError as problem:
+        raise UserError(f"Cannot read {source}: {problem.strerror}.") from None
     if data.startswith(_WORKBOOK_SIGNATURES):
         return _read_workbook(source, data, sheet)
     if sheet:
         raise UserError(f"{file} is not a workbook, so it has no sheet {sheet!r}; leave that out.")
     if data.startswith(b"PAR1"):
-        from engrain.support.rows.parquet import read_parquet
-
-        return read_parquet(source, data)
+        return _read_parquet(source, data)
     if data.startswith(b"```"):  # Pasted from a chat. Empty lines keep the rows' numbers.
         data = re.sub(rb"\A.*|(?<=\n)```\s*\Z", b"", data)
     encoding = find_encoding(data, source)
@@ -65,37 +64,22 @@ def split_sheet(path: str | os.PathLike[str]) -> tuple[Path, str]:
     return (Path(file), whole[len(file) + 1 :]) if os.path.isfile(file) else (Path(whole), "")
 
 
-def _read_bytes(source: str, path: Path) -> bytes:
+def _read_parquet(source: str, data: bytes) -> Table:
+    from engrain.support.inputs.arrow import ArrowError, read_columns
+
+    if not data.endswith(b"PAR1"):
+        raise UserError(f"{source} is not a readable Parquet file: its end is missing.")
     try:
-        if str(path) == "-":
-            data = _read_to_limit(source, sys.stdin.buffer)
-        else:
-            with path.open("rb") as file:
-                _check_size(source, os.fstat(file.fileno()).st_size)
-                data = _read_to_limit(source, file)
-        if data.startswith(b"\x1f\x8b"):
-            unpacked = gzip.GzipFile(fileobj=io.BytesIO(data))
-            if len(data) * _BEST_GZIP_RATIO > MAX_BYTES:  # Measure it first, which takes no memory.
-                _check_size(source, unpacked.seek(MAX_BYTES + 1))
-                unpacked.rewind()
-            return _read_to_limit(source, unpacked)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise UserError(f"{source} is a damaged or unfinished gzip file; make it again.") from None
-    except OSError as problem:
-        raise UserError(f"Cannot read {source}: {problem.strerror}.") from None
-    return data
-
-
-def _read_to_limit(source: str, file: BinaryIO | gzip.GzipFile) -> bytes:
-    content = io.BytesIO()
-    while chunk := file.read(2**20):
-        _check_size(source, content.tell() + content.write(chunk))
-    return content.getvalue()
-
-
-def _check_size(source: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise UserError(f"{source} holds more than {MAX_BYTES >> 30} GiB; give a part of it.")
+        [stored] = read_columns(data)
+    except ArrowError as why:
+        raise UserError(
+            f"{source} is not a readable Parquet file ({why}); make it again."
+        ) from None
+    columns = {name: cells for name, cells in stored.items() if not name.startswith(_PANDAS_INDEX)}
+    if any(not isinstance(cells, list) or None not in cells for cells in columns.values()):
+        return Table.from_columns(columns, source)  # A column without gaps: no row is empty.
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return table_of_rows(source, enumerate(rows, start=1), "row")
 
 
 def _read_workbook(source: str, data: bytes, wanted: str) -> Table:
@@ -114,7 +98,7 @@ def _read_workbook(source: str, data: bytes, wanted: str) -> Table:
             f"{source} is not a workbook that can be opened ({problem}); save it as {_FORMATS}."
         ) from None
     if sum(other.height > 0 for other in sheets) > 1:
-        aside(f"{source}: reading the largest sheet, {sheet.name!r}; add #NAME for another.")
+        notice(f"{source}: reading the largest sheet, {sheet.name!r}; add #NAME for another.")
     return table_from_grid(source, enumerate(rows, start=1), is_text=False)
 
 

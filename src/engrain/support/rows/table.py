@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from engrain.support.columns import Column, DecimalMark, as_text, parse_quantity
 from engrain.support.errors import UserError, suggest
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import notice
 from engrain.support.rows.cells import (
     Block,
     in_blocks,
@@ -187,7 +187,7 @@ class Table:
     def _decide_type(self, name: str) -> Column:
         column = infer_column(name, self._sample(name))
         if column.kind == "text" and (stray := stray_among_numbers(self._sample(name))):
-            aside(f"{self.source}: reading column {name!r} as text, since it has {stray[:40]!r}.")
+            notice(f"{self.source}: reading column {name!r} as text, since it has {stray[:40]!r}.")
         return self._as_spelled_here(column)
 
     def numbers(self, column: Column) -> NDArray[np.float64]:
@@ -254,7 +254,7 @@ class Table:
     def _tell_once(self, message: str) -> None:
         if message not in self._told:
             self._told.add(message)
-            aside(message)
+            notice(message)
 
     @cached_property
     def _decimal_mark_of_other_columns(self) -> DecimalMark | None:

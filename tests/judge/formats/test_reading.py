@@ -156,6 +156,7 @@ def test_bad_files_are_named(folder, files, path, complaint):
         read_challenge(folder(files) / path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -175,6 +176,7 @@ def test_real_statements_give_their_recorded_examples(shared, name):
         assert tokens(find_examples(problem.statement)) == tokens(problem.public_tests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "public", "total"),
     [

@@ -45,6 +45,7 @@ RULES = st.fixed_dictionaries(
 ).map(json.dumps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "contents", "opened"),
     [
@@ -79,6 +80,7 @@ def test_a_file_far_past_the_limit_is_not_read(tmp_path):
             read_challenge(tmp_path / name)
 
 
+@pytest.mark.slow
 def test_problems_can_be_read_where_there_is_no_sandbox():
     script = """
 import os, signal, socket, sys

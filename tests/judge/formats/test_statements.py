@@ -43,6 +43,7 @@ line = st.one_of(
 block = st.lists(line, min_size=1, max_size=3).map(lambda lines: "\n".join(lines) + "\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 @given(blocks=st.tuples(block, block, block, block), line_end=st.sampled_from(["\n", "\r\n"]))
 def test_examples_come_back_from_every_layout(layout, blocks, line_end):
@@ -119,6 +120,7 @@ def test_any_arrangement_of_headings_is_read(lines):
     assert len(find_examples("\n".join(lines))) <= lines.count("Input")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "seconds", "memory_mib"),
     [

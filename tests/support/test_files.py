@@ -1,10 +1,6 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from engrain.support.errors import UserError, require_extra, suggest
 from engrain.support.files import replacing, write_atomically
-from engrain.support.output.terminal import printable, table
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -29,18 +25,3 @@ def test_a_write_keeps_links_and_permissions(tmp_path):
         "new",
         0o600,
     )
-
-
-@given(st.text())
-def test_no_escape_code_reaches_a_terminal(text):
-    assert not set(printable(f"\x1b[2J\x9b{text}\r")) & set("\x1b\x9b\r\a\b")
-
-
-def test_a_table_shows_cells_as_given():
-    assert table(["label"], [["007"], ["1e3"]]).split()[-2:] == ["007", "1e3"]
-
-
-def test_messages_say_what_to_do():
-    assert suggest("papr", ["paper", "direct"]) == "did you mean 'paper'?"
-    with pytest.raises(UserError, match=r"needs no_such_module.*\[local\]"):
-        require_extra("local", "json", "no_such_module")

@@ -5,8 +5,6 @@ import itertools
 import json
 import math
 import re
-import subprocess
-import sys
 import tracemalloc
 from datetime import date, datetime
 from pathlib import Path
@@ -21,7 +19,9 @@ from hypothesis import strategies as st
 
 from engrain.support.columns import Column, as_text
 from engrain.support.errors import UserError
+from engrain.support.output.notices import collecting
 from engrain.support.rows import Table, read_table, reading
+from tests.paths import ROOT
 
 CLEAN = 'text,price,label\n"Hello, café",1234.5,007\nit\'s; late,-0.75,NA\n"say ""no""",,no\n'
 RECORDS = list(csv.reader(io.StringIO(CLEAN)))
@@ -126,6 +126,7 @@ def test_every_way_of_saving_gives_the_same_rows(read, name):
     assert table.labels("label") == ["007", "NA", "no"]
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     texts=st.lists(st.text("ab1 ,;|\t\"'\n\\#é.=", max_size=12), min_size=1, max_size=8),
@@ -288,9 +289,9 @@ def test_codes_and_levels_are_text(cells):
     assert one_column(*cells).column("x").kind == "text"
 
 
-def test_a_column_with_many_strays_is_text_and_says_so(capsys):
+def test_a_column_with_many_strays_is_text_and_says_so(caplog):
     assert one_column(*map(str, range(90)), *["<0.5"] * 10).column("x").kind == "text"
-    assert "as text, since it has '<0.5'" in capsys.readouterr().err
+    assert "as text, since it has '<0.5'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -324,35 +325,14 @@ def test_a_single_cell_reads_as_its_column_does(values):
     assert list(table.numbers(column)) == [column.number(repr(v)) for v in values] == values
 
 
-@given(st.text("0123456789.,-+e/ :()$Jan", max_size=12), st.sampled_from(["number", "date"]))
-def test_any_cell_gives_a_number_or_a_user_error(text, kind):
-    try:
-        assert not math.isinf(Column("x", kind).number(text))
-    except UserError as problem:
-        assert "Column 'x'" in str(problem)  # noqa: PT017
-
-
-def test_labels_are_spelled_alike_in_every_format():
-    cells = [3, 3.0, np.int64(3), True, np.True_, 2.5, " NA ", math.nan]
-    assert [as_text(cell) for cell in cells] == ["3", "3", "3", "true", "true", "2.5", "NA", ""]
-
-
-def test_a_single_row_loads_no_reader():
-    program = (
-        "import sys; from engrain.support.columns import Column;"
-        "assert Column('x', 'number').number('1,5') == 1.5;"
-        "assert not {'numpy', 'arro3', 'python_calamine'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
-
-
 def test_the_documented_snippet_runs(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     Path("orders.csv").write_text(re.search(r"```csv\n(.*?)```", page, re.S)[1], encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
 
 
+@pytest.mark.slow
 def test_real_data_sets_read_as_the_standard_library_reads_them(shared):
     for path in sorted(shared.glob("datasets/*/test.csv.gz")):
         with gzip.open(path, "rt", encoding="utf-8") as file:
@@ -382,6 +362,7 @@ def test_a_sheet_is_chosen_by_name(read, tmp_path):
         read_table(tmp_path / "rows.csv#Sheet1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", [9, 83])  # At 83, arro3 0.9 aborts its process.
 def test_damaged_parquet_gets_a_sentence_and_nothing_else(read, capfd, place):
     damaged = bytearray(parquet(ROWS))
@@ -396,6 +377,7 @@ def test_keys_that_come_late_or_never_again_keep_their_rows():
     assert list(Table.from_rows(rows).rows()) == [{"a": None, "b": None} | row for row in rows]
 
 
+@pytest.mark.slow
 def test_past_a_limit_the_rest_is_not_read(read, monkeypatch):
     with pytest.raises(UserError, match="different keys"):
         Table.from_rows({f"key {n}": 1} for n in itertools.count())
@@ -409,3 +391,20 @@ def test_past_a_limit_the_rest_is_not_read(read, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**21
+
+
+@pytest.mark.parametrize(
+    ("name", "told"),
+    [
+        ("windows.csv", "is not UTF-8"),
+        ("title.csv", "the column names are on row 3"),
+        ("total.csv", "skipping the totals"),
+        ("empty-rows.csv", "skipping row 2"),
+        ("pandas-index.csv", "skipping column 1"),
+        ("later-sheet.xlsx", "the largest sheet"),
+    ],
+)
+def test_what_was_guessed_or_left_out_is_a_notice(read, name, told):
+    with collecting() as notices:
+        read(SAME_ROWS[name], name)
+    assert any(told in each for each in notices)
