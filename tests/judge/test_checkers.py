@@ -77,7 +77,9 @@ def save(tmp_path, monkeypatch):
             "from rule import check as holds\ndef check(*texts): return holds(*texts)",
             "rejects",
         ),
-        pytest.param("check.cpp", TESTLIB_CPP, "5 is no divisor", marks=needs_gcc),
+        pytest.param(
+            "check.cpp", TESTLIB_CPP, "5 is no divisor", marks=[needs_gcc, pytest.mark.slow]
+        ),
     ],
     ids=["function", "testlib", "kattis", "with a module", "C++"],
 )
@@ -122,7 +124,9 @@ def test_a_checker_that_fails_is_no_rejection(sandbox, monkeypatch, convention, 
         ("c.py", "import sys\nprint('WA', sys.argv)", "accepts nonsense"),
         ("c.py", "def check(", "does not compile"),
         ("C.java", "class C { }", "no language"),
-        pytest.param("c.cpp", TESTLIB_CPP, "(?s)beside it.*reading.h", marks=needs_gcc),
+        pytest.param(
+            "c.cpp", TESTLIB_CPP, "(?s)beside it.*reading.h", marks=[needs_gcc, pytest.mark.slow]
+        ),
     ],
 )
 def test_a_file_that_cannot_check_is_refused(sandbox, save, name, code, complaint):
