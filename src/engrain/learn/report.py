@@ -11,6 +11,8 @@ from engrain.classifier import Classifier
 from engrain.decision import content_text
 from engrain.learn.active.sampler import Stop
 from engrain.learn.evaluation import HANDOVER_AGREEMENT, Exam, Share, Side
+from engrain.support.errors import option
+from engrain.support.output.charts import Chart, count_axis, share_axis
 from engrain.support.output.page import render_page
 from engrain.support.output.terminal import printable, table
 
@@ -56,6 +58,7 @@ class Report:
     program: Path | None
     classifier: Classifier = field(repr=False)
     """Trained on every answer, the held-out ones too."""
+    notices: tuple[str, ...] = ()
 
     @property
     def good_enough(self) -> bool:
@@ -103,7 +106,7 @@ class Report:
             right = f"{taught.hits} of {taught.rows}"
             return f"The teacher itself is right on only {right} of your labels: try a better one."
         if self.stopped == "flat":
-            return "More answers had stopped helping; a --budget asks for more all the same."
+            return f"More answers had stopped helping; a {option('budget')} asks for more all the same."
         return "Raise the budget." if self.stopped == "budget" else "Give it more rows."
 
     @property
@@ -188,9 +191,9 @@ class Report:
         return table([heading, "teacher", "student"], rows) if rows else ""
 
     def html(self) -> str:
-        lowest = min(self.goal, *(point.agreement.interval[0] for point in self.exam.curve))
-        floor = next(each for each in (0.9, 0.75, 0.5, 0) if each <= lowest)
-        most = self.exam.curve[-1].answers
+        answers = [point.answers for point in self.exam.curve]
+        lows, highs = zip(*(point.agreement.interval for point in self.exam.curve), strict=True)
+        across = count_axis("Answers learned from", answers)
         return render_page(
             "engrain.learn",
             "report.html",
@@ -199,9 +202,9 @@ class Report:
             reason=self._judgement[1],
             code=self.program and self.program.read_text(encoding="utf-8", errors="replace"),
             disagreements=self.exam.disagreements[:_DISAGREEMENTS_ON_THE_PAGE],
-            ticks=[floor + (1 - floor) * step / 5 for step in range(6)],
-            x=lambda answers: round(48 + 340 * answers / most, 1),
-            y=lambda share: round(220 - 208 * (share - floor) / (1 - floor), 1),
+            chart=Chart(across, share_axis("Agreement", min(self.goal, *lows))),
+            curve=[(point.answers, point.agreement.value) for point in self.exam.curve],
+            band=[*zip(answers, highs, strict=True), *reversed([*zip(answers, lows, strict=True)])],
             clipped=_clipped,
             percent=_percent,
             between=_range,
@@ -228,7 +231,7 @@ def _duration(seconds: float) -> str:
 
 
 def _cost(cost: float | None) -> str:
-    return "needs --price" if cost is None else f"{cost * 1e6:,.2f}" if cost else "0"
+    return f"needs {option('price')}" if cost is None else f"{cost * 1e6:,.2f}" if cost else "0"
 
 
 def _clipped(content: Any, width: int) -> str:

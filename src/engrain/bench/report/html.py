@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from engrain.bench.folder import Attempt, BenchFolder, Place
-from engrain.bench.report import chart
-from engrain.bench.report.summary import Results, Summary, costs, read_results, summarise
+from engrain.bench.report.summary import Results, Standing, Summary, costs, read_results, summarise
 from engrain.flow import changes
 from engrain.support.files import write_atomically
+from engrain.support.output.charts import Chart, log_axis, share_axis
 from engrain.support.output.page import render_page
 
 _render = partial(render_page, "engrain.bench")
@@ -32,18 +32,34 @@ def write_report(folder: BenchFolder, latest: Iterable[str], paid_calls: int) ->
             changes=changes,
         )
         _update(folder.path / "problems" / f"{index:04}.html", page)
+    curves = _curves(summary.strategies.values())
     page = _render(
         "report.html",
         summary=summary,
         results=results,
-        frame=chart,
-        chart=chart.lay_out(summary.strategies.values()),
+        curves=curves,
+        chart=_chart(curves) if curves else None,
         disputed=_disputed(results),
         costs=costs,
         state=_state,
     )
     _update(summary.report, page)
     return summary
+
+
+def _curves(standings: Iterable[Standing]) -> dict[str, list[tuple[float, float]]]:
+    """The tokens that k attempts cost, and pass@k, for each strategy whose costs are known."""
+    return {
+        each.strategy: [(price * k, share) for k, share in each.pass_at_k.items()]
+        for each in standings
+        if each.pass_at_k and (price := each.each(each.tokens))
+    }
+
+
+def _chart(curves: dict[str, list[tuple[float, float]]]) -> Chart:
+    prices = [tokens for curve in curves.values() for tokens, _ in curve]
+    across = log_axis("Tokens for each problem (log scale)", prices)
+    return Chart(across, share_axis("Solved"), right=700, bottom=280)
 
 
 def _state(attempt: Attempt | None) -> tuple[str, str]:

@@ -6,29 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engrain.classifier.evaluation.metrics import Evaluation
+from engrain.support.output.charts import Chart, share_axis
 from engrain.support.output.page import render_page
 
 _MATRIX_CLASSES = 10
 _WORST_CONFUSIONS = 10
 _WEAKEST_CLASSES = 15
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Maps shares from `lowest` to 100% onto the coordinates from `start` to `end`."""
-
-    lowest: float
-    start: float
-    end: float
-    steps: int = 5
-
-    def __call__(self, share: float) -> float:
-        along = (share - self.lowest) / (1 - self.lowest)
-        return round(self.start + along * (self.end - self.start), 1)
-
-    @property
-    def ticks(self) -> list[float]:
-        return [self.lowest + (1 - self.lowest) * n / self.steps for n in range(self.steps + 1)]
 
 
 @dataclass(frozen=True)
@@ -46,9 +29,10 @@ def render_report(evaluation: Evaluation, task: str) -> str:
         "report.html",
         task=task,
         evaluation=evaluation,
-        across=Axis(0, 44, 388),
-        up=Axis(0, 232, 12),
-        zoomed=Axis(_round_floor(least_accurate), 232, 12),
+        reliability=Chart(share_axis("Confidence"), share_axis("Accuracy")),
+        coverage=Chart(
+            share_axis("Share of rows answered"), share_axis("Accuracy", least_accurate)
+        ),
         matrix=_matrix(evaluation),
         confusions=evaluation.confusions[:_WORST_CONFUSIONS],
         classes=sorted(evaluation.classes, key=lambda figures: (figures.f1, -figures.rows)),
@@ -64,11 +48,6 @@ def _percent(share: float | None) -> str:
     if share is None:
         return "–"
     return f"{share if share == 1 else min(share, 0.999):.1%}"
-
-
-def _round_floor(lowest: float) -> float:
-    """The highest floor under `lowest` that puts round ticks on an axis."""
-    return next((floor for floor in (0.95, 0.9, 0.8, 0.75, 0.5) if floor <= lowest), 0.0)
 
 
 def _confident_part(
