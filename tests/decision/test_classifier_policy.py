@@ -10,7 +10,9 @@ def policy_for(*labels):
     return ClassifierPolicy(train(rows, [labels[int(x)] for (x,) in rows], head="linear"))
 
 
-@pytest.mark.parametrize(("no", "yes"), [("no", "yes"), ("False", "True"), ("0", "1"), ("N", "Y")])
+@pytest.mark.parametrize(
+    ("no", "yes"), [("no", "yes"), ("False", "True"), ("0", "1"), ("N", "Y"), ("f", "t")]
+)
 def test_yes_is_known_in_its_usual_spellings(no, yes):
     assert policy_for(no, yes).decide([1], Noul(), "q")["true"] > 0.9
 

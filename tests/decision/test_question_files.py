@@ -79,6 +79,7 @@ def test_a_mistake_is_named(read, text, message):
 NAMES = st.text("abNOy01 :#-'\"é한", min_size=1).map(str.strip).filter(bool)
 
 
+@pytest.mark.slow
 @given(st.dictionaries(NAMES, st.none() | NAMES, min_size=1), NAMES)
 def test_json_and_yaml_give_the_same_question(read, criteria, instructions):
     question = {"type": "choice", "instructions": instructions, "criteria": criteria}

@@ -14,9 +14,8 @@ from engrain.decision.questions import (
     Unanswerable,
     content_text,
 )
+from engrain.support.columns import parse_bool
 from engrain.support.errors import suggest
-
-_YES_AND_NO = (("yes", "no"), ("true", "false"), ("1", "0"), ("y", "n"))
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,11 @@ class ClassifierPolicy:
         answers = {}
         for name, question in questions.items():
             labels = labels_for(info, question, name, self.label_map)
-            odds = {option: predicted[label] for option, label in labels.items()}
+            weights = {option: predicted[label] for option, label in labels.items()}
             if isinstance(question, Noul):
-                odds.setdefault("false", max(0.0, 1 - odds["true"]))
+                weights.setdefault("false", max(0.0, 1 - weights["true"]))
             # Far from its rows, a classifier can round every option offered down to nothing.
-            answers[name] = odds if any(odds.values()) else dict.fromkeys(odds, 1.0)
+            answers[name] = weights if any(weights.values()) else dict.fromkeys(weights, 1.0)
         return answers
 
 
@@ -93,10 +92,10 @@ def _yes_label(info: Info, question: Noul, question_id: str) -> str:
     described = (question.criteria or {}).get("true")
     if isinstance(described, str) and described in info.labels:
         return described
-    spelled = {label.lower(): label for label in info.labels}
-    for yes, no in _YES_AND_NO:
-        if info.kind == "labels" and spelled.keys() == {yes, no}:
-            return spelled[yes]
+    if info.kind == "labels" and len(info.labels) == 2:
+        meaning = {parse_bool(label): label for label in info.labels}
+        if meaning.keys() == {True, False}:
+            return meaning[True]
     if question_id in info.labels:
         return question_id
     raise Unanswerable(

@@ -76,14 +76,14 @@ class Client:
         """Each question's probabilities, from one request."""
         request = {"model": self.model, "state": state, "questions": dict(questions)}
         reply = self.post(to_json(request))
-        odds = {}
+        answers = {}
         for name, question in questions.items():
             try:
-                odds[name] = probabilities(question, _weights(question, reply["answers"][name]))
+                answers[name] = probabilities(question, _weights(question, reply["answers"][name]))
             except (LookupError, TypeError, ValueError, AttributeError, UserError):
                 message = f"{self._shown_url} gave no valid {question.type} answer to {name!r}."
                 raise EndpointError(message) from None
-        return odds
+        return answers
 
     def post(self, body: bytes) -> dict[str, Any]:
         """Send one ready-made request, and parse the reply."""
@@ -135,7 +135,7 @@ def _pool_for(url: str, **options: Any) -> urllib3.PoolManager:
 
 
 def _weights(question: Question, answer: Mapping[str, Any]) -> Mapping[str, float]:
-    """The odds in an answer. A bare choice, which the Jevman benchmark allows, is a certain one."""
+    """The probabilities in an answer. A bare choice, which the Jevman benchmark allows, is a certain one."""
     if answer["type"] != question.type:
         raise ValueError("another kind of answer")
     if isinstance(question, Noul):

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from engrain.decision.questions import parse_question
+from engrain.support.columns import parse_bool
 from engrain.support.errors import UserError, suggest
 from engrain.support.text import decode
 
 MAX_BYTES = 2**20
 _MAX_NESTING = 64
 _KEYS = ("type", "instructions", "criteria")
-_OUTCOMES = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 
 
 class QuestionFile(NamedTuple):
@@ -134,7 +134,7 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
     if isinstance(criteria, list) and kind == "choice":
         criteria = _mapping([pair for item in criteria for pair in _as_pairs(item)])
     if isinstance(criteria, dict) and kind == "noul":
-        criteria = _mapping([(_OUTCOMES.get(k.lower(), str(k)), v) for k, v in criteria.items()])
+        criteria = _mapping([(_outcome(k), v) for k, v in criteria.items()])
     if isinstance(criteria, dict):
         criteria = {option: _content(meaning) for option, meaning in criteria.items()}
     else:
@@ -145,6 +145,10 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
     if criteria is None and kind == "choice":
         return tidy
     return parse_question(tidy | {"criteria": criteria}).model_dump()
+
+
+def _outcome(key: str) -> str:
+    return {True: "true", False: "false", None: key}[parse_bool(key)]
 
 
 def _as_pairs(item: Any) -> list[tuple[str, Any]]:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, first_fault
 
 Content = str | dict[str, Any] | list[Any]
 """What a state, instructions or a description may be: a JSON string, object or array."""
@@ -28,10 +28,8 @@ def at_most(limit: int) -> BeforeValidator:
     return BeforeValidator(count)
 
 
-class Choice(BaseModel):
+class Choice(BaseModel, frozen=True):
     """Which of these options?"""
-
-    model_config = ConfigDict(frozen=True)
 
     type: Literal["choice"] = "choice"
     instructions: Content | None = None
@@ -43,10 +41,8 @@ class Choice(BaseModel):
         return tuple(self.criteria)
 
 
-class Noul(BaseModel):
+class Noul(BaseModel, frozen=True):
     """Yes or no?"""
-
-    model_config = ConfigDict(frozen=True)
 
     type: Literal["noul"] = "noul"
     instructions: Content | None = None
@@ -58,10 +54,8 @@ class Noul(BaseModel):
         return ("true", "false")
 
 
-class Score(BaseModel):
+class Score(BaseModel, frozen=True):
     """Which of these levels?"""
-
-    model_config = ConfigDict(frozen=True)
 
     type: Literal["score"] = "score"
     instructions: Content | None = None
@@ -83,9 +77,7 @@ def parse_question(value: object) -> Question:
     try:
         return _QUESTION.validate_python(value)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"][1:])) or "type"
-        raise UserError(f"Not a System One question: `{place}`: {first['msg']}.") from None
+        raise UserError(f"Not a System One question: {first_fault(error, skip=1)}.") from None
 
 
 def content_text(content: Content | None) -> str:
@@ -106,24 +98,24 @@ def probabilities(question: Question, weights: Mapping[str, float]) -> dict[str,
 
 def answer(question: Question, weights: Mapping[str, float]) -> dict[str, Any]:
     """The protocol's answer to `question`, given a weight for each option."""
-    odds = probabilities(question, weights)
+    shares = probabilities(question, weights)
     if isinstance(question, Noul):
-        return {"type": "noul", "noul": odds["true"]}
-    likeliest = max(odds, key=odds.__getitem__)
+        return {"type": "noul", "noul": shares["true"]}
+    likeliest = max(shares, key=shares.__getitem__)
     if isinstance(question, Choice):
         return {
             "type": "choice",
             "choice": likeliest,
-            "confidence": _choice_confidence(odds[likeliest], len(odds)),
-            "probabilities": odds,
+            "confidence": _choice_confidence(shares[likeliest], len(shares)),
+            "probabilities": shares,
         }
-    levels = list(odds.values())
+    levels = list(shares.values())
     return {
         "type": "score",
         "score": sum(level * p for level, p in enumerate(levels)),
         "confidence": _score_confidence(levels, int(likeliest)),
-        "legend": dict(zip(odds, question.criteria, strict=True)),
-        "probabilities": odds,
+        "legend": dict(zip(shares, question.criteria, strict=True)),
+        "probabilities": shares,
     }
 
 

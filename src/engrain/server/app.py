@@ -11,22 +11,22 @@ from contextlib import suppress
 
 from threadpoolctl import threadpool_limits
 
-from engrain.server.faults import describe_fault
+from engrain.server.faults import as_refusal
 from engrain.server.http.guard import check_host, check_origin, check_token
 from engrain.server.http.messages import (
+    HttpRequest,
+    HttpResponse,
     Message,
     Receive,
     Refusal,
-    Request,
-    Response,
     Send,
     json_response,
     read_body,
 )
-from engrain.server.routes.table import Route, find_route
+from engrain.server.routes.route import Route
+from engrain.server.routes.table import find_route
 from engrain.server.service import Service
 from engrain.server.settings import Settings
-from engrain.support.errors import UserError
 
 _SCAN_SECONDS = 0.5
 
@@ -53,12 +53,14 @@ class App:
             headers = dict(scope["headers"])
             self._admit(route, headers)
             body = await read_body(receive, headers) if route.method == "POST" else b""
-            reply = await route.handler(self.service, Request(body, scope["query_string"], name))
-            response = reply if isinstance(reply, Response) else json_response(reply)
+            request = HttpRequest(body, scope["query_string"], name)
+            reply = await route.handler(self.service, request)
+            response = reply if isinstance(reply, HttpResponse) else json_response(reply)
         except asyncio.CancelledError:  # The time allowed for shutting down has run out.
             response = json_response({"detail": "The server stopped before it had finished."}, 503)
         except Exception as error:
-            response = _response_to(error)
+            refusal = as_refusal(error, _log.error)
+            response = json_response({"detail": refusal.detail}, refusal.status, refusal.headers)
         request_id = b"%b-%x" % (self._request_prefix, next(self._request_numbers))
         sent_headers = [
             (b"content-type", response.content_type),
@@ -83,16 +85,16 @@ class App:
         if settings.token:
             check_token(headers, settings.token)
         if route.access == "write" and not settings.writable:
-            raise Refusal(404, "Training and corrections are off: serve with --enable-training.")
+            raise Refusal(404, "Training and corrections need `engrain serve --enable-training`.")
 
     async def _live(self, receive: Receive, send: Send) -> None:
-        catalog = self.service.catalog
+        registry = self.service.registry
         await receive()
-        await catalog.refresh()
-        for task in catalog.tasks.values():
+        await registry.refresh()
+        for task in registry.tasks.values():
             if self.service.settings.preload and not task.shipped:
                 try:
-                    await catalog.prepare(task)
+                    await registry.prepare(task)
                 except Refusal as refusal:
                     _log.warning("%s", refusal.detail)
         watching = asyncio.create_task(self._watch())
@@ -101,7 +103,7 @@ class App:
         watching.cancel()
         with suppress(asyncio.CancelledError):
             await watching
-        catalog.close()
+        registry.close()
         await send({"type": "lifespan.shutdown.complete"})
 
     async def _watch(self) -> None:
@@ -109,17 +111,5 @@ class App:
         parent = multiprocessing.parent_process() if self.service.settings.workers > 1 else None
         while parent is None or parent.is_alive():
             await asyncio.sleep(_SCAN_SECONDS)
-            await self.service.catalog.refresh()
+            await self.service.registry.refresh()
         signal.raise_signal(signal.SIGTERM)
-
-
-def _response_to(error: Exception) -> Response:
-    if isinstance(error, Refusal):
-        return json_response({"detail": error.detail}, error.status, error.headers)
-    if isinstance(error, UserError):
-        return json_response({"detail": str(error)}, 400)
-    if isinstance(error, OSError):  # A full disk, or a folder that may not be written.
-        _log.error("%s", error)
-        return json_response({"detail": f"The server's system refused: {error.strerror}."}, 503)
-    _log.error("%s", describe_fault(error))
-    return json_response({"detail": "The server has a bug: its log says where."}, 500)

@@ -12,7 +12,7 @@ from prometheus_client import (
     multiprocess,
 )
 
-from engrain.server.http.messages import Response
+from engrain.server.http.messages import HttpResponse
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 """Set in workers, before they import the client, so that any of them can report for all."""
@@ -45,9 +45,11 @@ class Metrics:
         self.decisions = cache(decisions.labels)
         self.loads = loads.labels
 
-    def report(self) -> Response:
+    def report(self) -> HttpResponse:
         registry = self._registry
         if SHARED_FOLDER_VARIABLE in os.environ:
             registry = CollectorRegistry()
             multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        return Response(generate_latest(registry), 200, b"text/plain; version=0.0.4; charset=utf-8")
+        return HttpResponse(
+            generate_latest(registry), 200, b"text/plain; version=0.0.4; charset=utf-8"
+        )

@@ -28,7 +28,7 @@ _log = logging.getLogger("engrain.server")
 
 
 @dataclass
-class Task:
+class ServedTask:
     """One version of a task. A request that holds it is not disturbed by a newer one."""
 
     name: str
@@ -46,11 +46,11 @@ class Task:
         return is_shipped(self.folder)
 
 
-class Catalog:
+class Registry:
     """Finds tasks, loads them when first needed, and swaps in what changes on disk."""
 
     def __init__(self, models: Path | None, metrics: Metrics) -> None:
-        self.tasks: Mapping[str, Task] = {}
+        self.tasks: Mapping[str, ServedTask] = {}
         self.damaged: Mapping[str, str] = {}
         """Why each unreadable folder could not be loaded."""
         self.encoder_load_seconds = 0.0
@@ -70,7 +70,7 @@ class Catalog:
                 self._scanned_at = time.perf_counter()
                 self.tasks, self.damaged = await asyncio.to_thread(self._scan, self._models)
 
-    async def find(self, name: str, status_if_unknown: int = 404) -> Task:
+    async def find(self, name: str, status_if_unknown: int = 404) -> ServedTask:
         """The newest version of a task that loads."""
         task = self.tasks.get(name)
         if task is not None and task.stamp == stamp(task.folder):
@@ -90,12 +90,13 @@ class Catalog:
         is_plain = name.replace("_", "").replace("-", "").isalnum()
         return is_plain and os.access(f"{self._models}/{name}", os.F_OK)
 
-    async def run(self, task: Task, work: Callable[[Classifier], Result], size: float) -> Result:
+    async def run(
+        self, task: ServedTask, work: Callable[[Classifier], Result], size: float
+    ) -> Result:
         """Do `work` on about `size` bytes of input, off the event loop unless it is quick."""
-        if task.classifier is None or not task.ready:
+        classifier = task.classifier
+        if classifier is None or not task.ready:
             classifier = await self.prepare(task)
-        else:
-            classifier = task.classifier
         if task.info.encoder is not None:
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._encoder_threads, work, classifier)
@@ -103,7 +104,7 @@ class Catalog:
             return await asyncio.to_thread(work, classifier)
         return work(classifier)
 
-    async def prepare(self, task: Task) -> Classifier:
+    async def prepare(self, task: ServedTask) -> Classifier:
         """Load a task and its encoder, which may mean a download."""
         async with task.loading:
             if task.classifier is None:
@@ -126,7 +127,7 @@ class Catalog:
     def close(self) -> None:
         self._encoder_threads.shutdown(wait=False, cancel_futures=True)
 
-    def _scan(self, models: Path) -> tuple[dict[str, Task], dict[str, str]]:
+    def _scan(self, models: Path) -> tuple[dict[str, ServedTask], dict[str, str]]:
         tasks, damaged = {}, {}
         try:
             folders = find_tasks(models)
@@ -151,11 +152,11 @@ class Catalog:
                 tasks[name] = old
         return tasks, damaged
 
-    def _newest(self, name: str, folder: Path) -> Task:
+    def _newest(self, name: str, folder: Path) -> ServedTask:
         old, now = self.tasks.get(name), stamp(folder)
         if old is not None and old.folder == folder and old.stamp == now:
             return old
-        task = Task(name, folder, now, read_info(folder))
+        task = ServedTask(name, folder, now, read_info(folder))
         in_use = old is not None and old.classifier is not None
         if in_use or not (task.shipped or task.info.encoder):
             task.classifier = self._load(name, folder)

@@ -17,7 +17,7 @@ from uvicorn.supervisors import Multiprocess
 from engrain.server.app import App
 from engrain.server.metrics import SHARED_FOLDER_VARIABLE
 from engrain.server.settings import Settings
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 from engrain.support.files import cache_folder
 
 _SHUTDOWN_SECONDS = 10
@@ -135,9 +135,8 @@ def _listen(settings: Settings) -> socket.socket:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise UserError(
-                f"Port {settings.port} is in use: choose another with --port."
-            ) from None
+            message = f"Port {settings.port} is in use: choose another with {option('port')}."
+            raise UserError(message) from None
         raise UserError(f"Cannot listen on {settings.host!r}: {error.strerror}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from engrain.server.metrics import Metrics
-from engrain.server.registry import Catalog
+from engrain.server.registry import Registry
 from engrain.server.settings import Settings
 from engrain.server.training.jobs import Jobs
 from engrain.server.training.store import Store
@@ -15,6 +15,6 @@ class Service:
         self.settings = settings
         self.policies = {served.name: served for served in settings.policies}
         self.metrics = Metrics()
-        self.catalog = Catalog(models, self.metrics)
+        self.registry = Registry(models, self.metrics)
         self.store = Store(models or Path())
         self.jobs = Jobs(self.store.models)

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from engrain.decision import Policy
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 
 MAX_BODY_BYTES = 32 * 2**20
 """The largest request body, both as sent and after decompression."""
@@ -54,7 +54,7 @@ class Settings:
         if not self.token and not is_loopback(self.host):
             raise UserError(
                 f"Other machines could reach {self.host!r}, so it needs a token: "
-                "set ENGRAIN_TOKEN or pass --token."
+                f"set ENGRAIN_TOKEN or pass {option('token')}."
             )
         if self.writable and self.models is None:
             raise UserError("Training and corrections need a models folder.")

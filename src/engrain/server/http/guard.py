@@ -21,8 +21,7 @@ def check_host(headers: dict[bytes, bytes]) -> None:
     A site can point its own name at 127.0.0.1 (DNS rebinding), and is then its own origin.
     """
     if not _is_local(headers.get(b"host", b"localhost")):
-        detail = "Without a token this server answers only as localhost: restart it with --token."
-        raise Refusal(403, detail)
+        raise Refusal(403, "Without a token this server answers only as localhost: give it one.")
 
 
 def check_origin(headers: dict[bytes, bytes]) -> None:

@@ -28,42 +28,41 @@ Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Headers = Sequence[tuple[bytes, bytes]]
-Shape = TypeVar("Shape", bound=BaseModel)
+Parsed = TypeVar("Parsed", bound=BaseModel)
 
 _FAULTS_LISTED = 1_000
 
 
+@dataclass(eq=False)
 class Refusal(Exception):
     """A request that will not be answered: the status, and a sentence or a list of faults."""
 
-    def __init__(self, status: int, detail: object, headers: Headers = ()) -> None:
-        super().__init__(detail)
-        self.status = status
-        self.detail = detail
-        self.headers = headers
+    status: int
+    detail: object
+    headers: Headers = ()
 
 
 @dataclass(slots=True)
-class Response:
+class HttpResponse:
     body: bytes
     status: int = 200
     content_type: bytes = b"application/json"
     headers: Headers = ()
 
 
-def json_response(value: object, status: int = 200, headers: Headers = ()) -> Response:
-    return Response(to_json(value, inf_nan_mode="null"), status, b"application/json", headers)
+def json_response(value: object, status: int = 200, headers: Headers = ()) -> HttpResponse:
+    return HttpResponse(to_json(value, inf_nan_mode="null"), status, b"application/json", headers)
 
 
 @dataclass(slots=True)
-class Request:
+class HttpRequest:
     body: bytes
     query_string: bytes
     name: str
     """The last part of the path, on routes that have one."""
 
-    async def parse(self, shape: type[Shape]) -> Shape:
-        """The body as `shape`. What is not JSON gets 400, and JSON of another shape 422."""
+    async def parse(self, model: type[Parsed]) -> Parsed:
+        """The body as `model`. What is not JSON gets 400, and JSON of another shape 422."""
         try:
             if len(self.body) <= LARGE_BYTES:
                 value = parse_json(self.body)
@@ -75,16 +74,16 @@ class Request:
             if "recursion limit" in str(error):
                 raise Refusal(400, "The body is nested more than 200 levels deep.") from None
             raise Refusal(400, f"The body is not UTF-8 JSON: {error}.") from None
-        return _validate(shape, value, "body")
+        return _validate(model, value, "body")
 
-    def query(self, shape: type[Shape]) -> Shape:
-        """The query string as `shape`."""
-        return _validate(shape, dict(parse_qsl(self.query_string.decode("latin-1"))), "query")
+    def query(self, model: type[Parsed]) -> Parsed:
+        """The query string as `model`."""
+        return _validate(model, dict(parse_qsl(self.query_string.decode("latin-1"))), "query")
 
 
-def _validate(shape: type[Shape], value: object, place: str) -> Shape:
+def _validate(model: type[Parsed], value: object, place: str) -> Parsed:
     try:
-        return shape.model_validate(value)
+        return model.model_validate(value)
     except ValidationError as error:
         if error.error_count() > _FAULTS_LISTED:
             message = f"The {place} has {error.error_count():,} faults; see /openapi.json."

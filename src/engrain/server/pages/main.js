@@ -8,7 +8,7 @@ import { trainPage } from "./train.js";
 async function page(section, name) {
   const listing = await api("v1/capabilities");
   if (section === "train") return trainPage(listing);
-  if (section === "tasks" && name) return taskPage(await api(`v1/capabilities/${name}`), listing.writable);
+  if (section === "tasks" && name) return taskPage(await api(`v1/capabilities/${name}`), listing.writable, history.state?.notices);
   return cataloguePage(listing);
 }
 

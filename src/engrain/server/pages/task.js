@@ -46,8 +46,9 @@ function correctionForm(task, input, reply, onRetrained) {
 
   async function send(path, body) {
     const outcome = await api(path, { task_id: task.task_id, ...body });
-    if (outcome.status === "retrained") await onRetrained(outcome.message);
-    return [outcome.feedback_count && `Saved as correction ${outcome.feedback_count}.`, outcome.message].filter(Boolean).join(" ");
+    const message = [outcome.message, ...(outcome.notices ?? [])].join(" ");
+    if (outcome.status === "retrained") await onRetrained(message);
+    return [outcome.feedback_count && `Saved as correction ${outcome.feedback_count}.`, message].filter(Boolean).join(" ");
   }
 
   retrain.onclick = () => attempt(retrain, outlet, "Retraining…", () => send("v1/retrain"));
@@ -93,7 +94,7 @@ function modelCard(task) {
   );
 }
 
-export function taskPage(task, writable) {
+export function taskPage(task, writable, notices = []) {
   const inputs = inputsFor(task);
   const code = snippets(task);
   const answer = el("div", { id: "answer", ariaLive: "polite" });
@@ -139,6 +140,7 @@ export function taskPage(task, writable) {
   return el("div", {},
     el("h1", {}, task.task_id),
     el("p.muted", {}, task.description),
+    notices.map((text) => el("p.note.notice", {}, text)),
     parts.figures,
     el("div.columns", {},
       el("div", {}, card("Try it", tryIt), parts.card),

@@ -35,7 +35,10 @@ function uploadForm(tasks) {
       features: features.value, description: description.value, encoder: encoder.value,
     });
     const trained = await api(`v1/train/file?${query}`, picked);
-    if (outlet.isConnected) location.hash = `#/tasks/${trained.task_id}`;
+    if (outlet.isConnected) {
+      location.hash = `#/tasks/${trained.task_id}`;
+      history.replaceState({ notices: trained.notices }, "");
+    }
     return "Trained.";
   }
 

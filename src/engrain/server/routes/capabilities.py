@@ -3,8 +3,8 @@
 from typing import Any
 
 from engrain.classifier import Info
-from engrain.server.http.messages import Request
-from engrain.server.registry import Task
+from engrain.server.http.messages import HttpRequest
+from engrain.server.registry import ServedTask
 from engrain.server.schemas.responses import Capabilities, Capability, CapabilitySummary, Health
 from engrain.server.service import Service
 
@@ -18,23 +18,23 @@ _SHIPPED_EXAMPLES = {
 _FEWEST_TO_JUDGE = 10
 
 
-async def health(service: Service, request: Request) -> Health:
+async def handle_health(service: Service, request: HttpRequest) -> Health:
     """Say that the server is ready."""
-    tasks = service.catalog.tasks.values()
+    tasks = service.registry.tasks.values()
     encoder = next((task.info.encoder for task in tasks if task.ready and task.info.encoder), "")
     return {
         "status": "ready",
         "capabilities": len(tasks),
         "encoder": encoder,
         "backend": "onnx" if encoder else "numpy",
-        "encoder_load_time_s": round(service.catalog.encoder_load_seconds, 3),
+        "encoder_load_time_s": round(service.registry.encoder_load_seconds, 3),
     }
 
 
-async def list_capabilities(service: Service, request: Request) -> Capabilities:
+async def handle_list_capabilities(service: Service, request: HttpRequest) -> Capabilities:
     """List the tasks."""
-    await service.catalog.refresh()
-    tasks = service.catalog.tasks.values()
+    await service.registry.refresh()
+    tasks = service.registry.tasks.values()
     return {
         "capabilities": [_describe(task) for task in tasks],
         "count": len(tasks),
@@ -42,17 +42,17 @@ async def list_capabilities(service: Service, request: Request) -> Capabilities:
             {"name": served.name, "description": served.description}
             for served in service.policies.values()
         ],
-        "damaged": dict(service.catalog.damaged),
+        "damaged": dict(service.registry.damaged),
         "writable": service.settings.writable,
     }
 
 
-async def show_capability(service: Service, request: Request) -> Capability:
+async def handle_show_capability(service: Service, request: HttpRequest) -> Capability:
     """Describe one task."""
-    return _describe(await service.catalog.find(request.name))
+    return _describe(await service.registry.find(request.name))
 
 
-def summary(task: Task) -> CapabilitySummary:
+def summary_of(task: ServedTask) -> CapabilitySummary:
     """The few facts that go with every prediction."""
     info = task.info
     facts: CapabilitySummary = {
@@ -75,10 +75,10 @@ def label_ids(info: Info) -> dict[str, str]:
     return info.notes.get("label_ids") or {}
 
 
-def _describe(task: Task) -> Capability:
+def _describe(task: ServedTask) -> Capability:
     info, ids = task.info, label_ids(task.info)
     entry: Capability = {
-        **summary(task),  # type: ignore[typeddict-item]  # mypy wants the optional keys too.
+        **summary_of(task),  # type: ignore[typeddict-item]  # mypy wants the optional keys too.
         "description": info.description,
         "task_type": "score" if info.ordered else "noul" if _is_yes_or_no(info) else "choice",
         "labels": {ids.get(label, label): label for label in info.labels},
@@ -108,7 +108,7 @@ def _is_yes_or_no(info: Info) -> bool:
     return info.kind == "flags" or len(info.labels) == 2
 
 
-def _example(task: Task) -> dict[str, Any]:
+def _example(task: ServedTask) -> dict[str, Any]:
     info = task.info
     if info.takes == "text":
         return {"text": (task.shipped and _SHIPPED_EXAMPLES.get(task.name)) or "Your text here"}

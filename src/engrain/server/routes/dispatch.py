@@ -6,11 +6,11 @@ from difflib import get_close_matches
 from engrain.classifier import Info
 from engrain.decision import Choice, Content, Noul, Question, Score, content_text
 from engrain.server.http.messages import Refusal
-from engrain.server.registry import Task
+from engrain.server.registry import ServedTask
+from engrain.support.columns import parse_bool
 
 ALIAS = "jev-latest"
 """The `model` that the official SDK sends unless told otherwise."""
-_BARE_ANSWERS = {"yes", "no", "y", "n", "true", "false", "1", "0"}
 
 
 def check_not_misspelt(model: str, names: Collection[str]) -> None:
@@ -20,8 +20,8 @@ def check_not_misspelt(model: str, names: Collection[str]) -> None:
         raise Refusal(404, f"There is no model {model!r}: did you mean {spelled[nearest[0]]!r}?")
 
 
-def route(
-    tasks: Mapping[str, Task],
+def task_for(
+    tasks: Mapping[str, ServedTask],
     state: Content,
     question: Question,
     question_id: str,
@@ -87,8 +87,8 @@ def _covers(info: Info, question: Question, offered: set[str]) -> bool:
     """Yes and no fit any subject, so a `noul` must name the flag or label that it is about."""
     if isinstance(question, Noul):
         is_binary = info.kind == "flags" or len(info.labels) == 2
-        named = {label.lower() for label in offered.intersection(info.labels)}
-        return is_binary and bool(named - _BARE_ANSWERS)
+        named = offered.intersection(info.labels)
+        return is_binary and any(parse_bool(label) is None for label in named)
     return (
         info.kind == "labels" and len(offered) <= len(info.labels) and offered <= set(info.labels)
     )

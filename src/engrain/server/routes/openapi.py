@@ -2,24 +2,18 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
 
-from engrain.server.schemas.responses import Error
-
-if TYPE_CHECKING:
-    from engrain.server.routes.table import Route
+from engrain.server.routes.route import Route
+from engrain.server.schemas.responses import ErrorReply
 
 Json = dict[str, Any]
 
 
-def describe(routes: Sequence["Route"], needs_token: bool) -> Json:
-    documented = [route for route in routes if route.reply is not None]
-    shapes: list[Any] = [
-        Error,
-        *(shape for r in documented for shape in (r.reply, r.body) if shape),
-    ]
+def openapi_document(routes: Sequence[Route], needs_token: bool) -> Json:
+    shapes = [ErrorReply, *map(_reply, routes), *(route.body for route in routes if route.body)]
     references, definitions = TypeAdapter.json_schemas(
         [(shape, "validation", TypeAdapter(shape)) for shape in shapes],
         ref_template="#/components/schemas/{model}",
@@ -36,7 +30,7 @@ def describe(routes: Sequence["Route"], needs_token: bool) -> Json:
         "info": {"title": "Engrain", "version": version("engrain")},
         "paths": {
             route.path: {route.method.lower(): _operation(route, content, needs_token)}
-            for route in documented
+            for route in routes
         },
         "components": {
             "schemas": schemas,
@@ -45,17 +39,21 @@ def describe(routes: Sequence["Route"], needs_token: bool) -> Json:
     }
 
 
-def _operation(route: "Route", content: dict[Any, Json], needs_token: bool) -> Json:
+def _reply(route: Route) -> Any:
+    return get_type_hints(route.handler)["return"]
+
+
+def _operation(route: Route, content: dict[Any, Json], needs_token: bool) -> Json:
     operation: Json = {
-        "operationId": route.handler.__name__,
+        "operationId": route.handler.__name__.removeprefix("handle_"),
         "summary": (route.handler.__doc__ or "").partition("\n")[0],
         "responses": {
-            "200": {"description": "Done.", "content": content[route.reply]},
-            "4XX": {
-                "description": "Refused; asking again will not help.",
-                "content": content[Error],
-            },
-            "503": {"description": "An encoder or the disk failed.", "content": content[Error]},
+            status: {"description": description, "content": content[shape]}
+            for status, description, shape in (
+                ("200", "Done.", _reply(route)),
+                ("4XX", "Refused; asking again will not help.", ErrorReply),
+                ("503", "An encoder or the disk failed.", ErrorReply),
+            )
         },
     }
     if needs_token and route.access != "public":

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
-from engrain.server.http.messages import Refusal, Request, Response
+from engrain.server.http.messages import HttpRequest, HttpResponse, Refusal
 from engrain.server.service import Service
 
 _POLICY = (
@@ -17,14 +17,14 @@ _HEADERS = (
 )
 
 
-async def page(service: Service, request: Request) -> Response:
-    return Response(_html(), 200, b"text/html; charset=utf-8", _HEADERS)
+async def handle_page(service: Service, request: HttpRequest) -> HttpResponse:
+    return HttpResponse(_html(), 200, b"text/html; charset=utf-8", _HEADERS)
 
 
-async def script(service: Service, request: Request) -> Response:
+async def handle_script(service: Service, request: HttpRequest) -> HttpResponse:
     if request.name not in _scripts():
         raise Refusal(404, "There is no such script.")
-    return Response(_scripts()[request.name], 200, b"text/javascript; charset=utf-8", _HEADERS)
+    return HttpResponse(_scripts()[request.name], 200, b"text/javascript; charset=utf-8", _HEADERS)
 
 
 @cache

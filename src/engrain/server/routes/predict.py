@@ -9,12 +9,12 @@ from operator import itemgetter
 
 from engrain.classifier import Classifier, Input, Prediction
 from engrain.decision import as_choice
-from engrain.server.http.messages import Refusal, Request
-from engrain.server.registry import Task
-from engrain.server.routes.capabilities import label_ids, summary
+from engrain.server.http.messages import HttpRequest, Refusal
+from engrain.server.registry import ServedTask
+from engrain.server.routes.capabilities import label_ids, summary_of
 from engrain.server.schemas.limits import ROOMY_BYTES, check_keys, check_widths
-from engrain.server.schemas.requests import BatchRequest, PredictRequest, Row
-from engrain.server.schemas.responses import CapabilitySummary, Predicted, PredictedBatch
+from engrain.server.schemas.requests import BatchRequest, InputFields, PredictRequest
+from engrain.server.schemas.responses import BatchReply, CapabilitySummary, PredictReply
 from engrain.server.service import Service
 
 _FIELD_FOR = {"text": "text", "numbers": "features", "record": "features", "choice": "question"}
@@ -22,35 +22,35 @@ _TEXTS_A_TURN = 32
 """A batch goes to the encoder's threads in parts, so that single requests get in between."""
 
 
-async def predict(service: Service, request: Request) -> Predicted:
+async def handle_predict(service: Service, request: HttpRequest) -> PredictReply:
     """Classify one input."""
     started = time.perf_counter()
     check_keys(request.body)
     asked = await request.parse(PredictRequest)
-    task = await service.catalog.find(asked.task, status_if_unknown=400)
+    task = await service.registry.find(asked.task, status_if_unknown=400)
     row = as_input(task, asked, len(request.body))
 
-    def work(classifier: Classifier) -> Predicted:
+    def work(classifier: Classifier) -> PredictReply:
         before = time.perf_counter()
         prediction = classifier.predict(row)
         seconds = time.perf_counter() - before
-        reply = _shape(task, summary(task), prediction, asked.threshold, seconds)
+        reply = _reply(task, summary_of(task), prediction, asked.threshold, seconds)
         if asked.explain:
             drivers = classifier.explain(row)
             reply["drivers"] = [{"feature": d.feature, "effect": d.effect} for d in drivers]
         return reply
 
     size = math.inf if asked.explain else len(request.body)
-    reply = await service.catalog.run(task, work, size)
+    reply = await service.registry.run(task, work, size)
     reply["latency_ms"] = _rounded((time.perf_counter() - started) * 1000)
     service.metrics.decisions(task.name).inc()
     return reply
 
 
-async def predict_batch(service: Service, request: Request) -> PredictedBatch:
+async def handle_predict_batch(service: Service, request: HttpRequest) -> BatchReply:
     """Classify many inputs with one task."""
     asked = await request.parse(BatchRequest)
-    task = await service.catalog.find(asked.task, status_if_unknown=400)
+    task = await service.registry.find(asked.task, status_if_unknown=400)
     field = "texts" if task.info.takes == "text" else "features"
     rows: Sequence[Input] | None = getattr(asked, field)
     if task.info.takes == "choice":
@@ -64,12 +64,12 @@ async def predict_batch(service: Service, request: Request) -> PredictedBatch:
     predictions = []
     for start in range(0, len(rows), step):
         work = partial(_predict_rows, task, rows[start : start + step], asked.threshold)
-        predictions += await service.catalog.run(task, work, len(request.body) + 256 * len(rows))
+        predictions += await service.registry.run(task, work, len(request.body) + 256 * len(rows))
     service.metrics.decisions(task.name).inc(len(rows))
     return {"predictions": predictions, "count": len(predictions)}
 
 
-def as_input(task: Task, row: Row, body_bytes: int) -> Input:
+def as_input(task: ServedTask, row: InputFields, body_bytes: int) -> Input:
     """The field of `row` that the task takes."""
     field = _FIELD_FOR[task.info.takes]
     value = getattr(row, field)
@@ -81,26 +81,26 @@ def as_input(task: Task, row: Row, body_bytes: int) -> Input:
 
 
 def _predict_rows(
-    task: Task, rows: Sequence[Input], threshold: float | None, classifier: Classifier
-) -> list[Predicted]:
+    task: ServedTask, rows: Sequence[Input], threshold: float | None, classifier: Classifier
+) -> list[PredictReply]:
     started = time.perf_counter()
     predictions = classifier.predict_each(rows)  # The model has run when this returns.
     seconds_each = (time.perf_counter() - started) / len(rows)
-    facts = summary(task)
-    return [_shape(task, facts, each, threshold, seconds_each) for each in predictions]
+    facts = summary_of(task)
+    return [_reply(task, facts, each, threshold, seconds_each) for each in predictions]
 
 
-def _shape(
-    task: Task,
+def _reply(
+    task: ServedTask,
     capability: CapabilitySummary,
     prediction: Prediction,
     threshold: float | None,
     seconds: float,
-) -> Predicted:
+) -> PredictReply:
     ranked = sorted(prediction.probabilities.items(), key=itemgetter(1), reverse=True)
     runner_up = ranked[1][1] if len(ranked) > 1 else 0.0
     milliseconds = _rounded(seconds * 1000)
-    reply: Predicted = {
+    reply: PredictReply = {
         "label": prediction.label,
         "label_id": label_ids(task.info).get(prediction.label, prediction.label),
         "confidence": _rounded(prediction.confidence),
@@ -131,12 +131,12 @@ def _shape(
 
 def _entropy(prediction: Prediction) -> float:
     """From 0 for certainty to 1 for an even spread. Flags, which stand alone, are averaged."""
-    odds = list(prediction.probabilities.values())
-    most = math.log(len(odds))
+    shares = list(prediction.probabilities.values())
+    most = math.log(len(shares))
     if prediction.flags is not None:
-        most = len(odds) * math.log(2)
-        odds += [1 - p for p in odds]
-    return -sum([p * math.log(p) for p in odds if p > 0]) / most if most else 0.0
+        most = len(shares) * math.log(2)
+        shares += [1 - p for p in shares]
+    return -sum([p * math.log(p) for p in shares if p > 0]) / most if most else 0.0
 
 
 def _rounded(value: float) -> float:

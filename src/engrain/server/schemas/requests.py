@@ -8,8 +8,9 @@ from engrain.decision import Choice, Content, Question, at_most
 from engrain.server.settings import MAX_BATCH_ROWS, MAX_QUESTIONS
 
 Features = list[Any] | dict[str, Any]
+FeatureRows = Annotated[list[Features], Field(max_length=MAX_BATCH_ROWS, fail_fast=True)]
 Texts = Annotated[list[str], Field(fail_fast=True)]
-Marks = Annotated[list[str | bool | int], Field(fail_fast=True)]
+FlagValues = Annotated[list[str | bool | int], Field(fail_fast=True)]
 Threshold = Annotated[
     float | None,
     Field(allow_inf_nan=False, description="Below this confidence the answer is out of scope."),
@@ -21,11 +22,11 @@ Encoder = Annotated[
 ]
 
 
-class Shape(BaseModel):
+class RequestModel(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class SystemOneRequest(Shape):
+class SystemOneRequest(RequestModel):
     model: str = Field(
         default="", description="A task. Any other name lets each question find its own."
     )
@@ -48,7 +49,7 @@ class SystemOneRequest(Shape):
             raise ValueError("images are not supported")
 
 
-class Row(Shape):
+class InputFields(RequestModel):
     """One input: whichever of these the task takes."""
 
     text: str | None = None
@@ -61,31 +62,29 @@ class Row(Shape):
     state: Content | None = Field(default=None, description="What `question` is about.")
 
 
-class PredictRequest(Row):
+class PredictRequest(InputFields):
     task: str
     threshold: Threshold = None
     explain: bool = Field(default=False, description="Add the features that drove the answer.")
 
 
-class BatchRequest(Shape):
+class BatchRequest(RequestModel):
     task: str
     texts: Annotated[Texts, Field(max_length=MAX_BATCH_ROWS)] | None = None
-    features: Annotated[list[Features], Field(max_length=MAX_BATCH_ROWS, fail_fast=True)] | None = (
-        None
-    )
+    features: FeatureRows | None = None
     threshold: Threshold = None
 
 
-class FeedbackRequest(Row):
+class FeedbackRequest(InputFields):
     task_id: str
     correct_label: str | Texts = Field(description="A label, or every flag that applies.")
 
 
-class RetrainRequest(Shape):
+class RetrainRequest(RequestModel):
     task_id: str
 
 
-class TrainRequest(Shape):
+class TrainRequest(RequestModel):
     """`C`, `test_size` and the like are accepted and ignored: training tunes itself."""
 
     task_id: str
@@ -96,7 +95,7 @@ class TrainRequest(Shape):
         default=None, description="Each label's texts."
     )
     texts: Texts | None = Field(default=None, description="For `binary-flags`.")
-    flags: Annotated[dict[str, Marks] | None, at_most(1_000)] = Field(
+    flags: Annotated[dict[str, FlagValues] | None, at_most(1_000)] = Field(
         default=None, description="A yes or no a text."
     )
     description: str | None = None
@@ -106,7 +105,7 @@ class TrainRequest(Shape):
     tune_threshold: bool = False
 
 
-class UploadQuery(Shape):
+class UploadQuery(RequestModel):
     task_id: str
     filename: str = Field(default="rows.csv", description="Its ending tells the format.")
     label: str = Field(default="label", description="The column to predict.")

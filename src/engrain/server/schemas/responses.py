@@ -5,14 +5,14 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
 
-class Fault(TypedDict):
+class FieldError(TypedDict):
     loc: list[str | int]
     msg: str
     type: str
 
 
-class Error(TypedDict):
-    detail: str | list[Fault]
+class ErrorReply(TypedDict):
+    detail: str | list[FieldError]
 
 
 class CapabilitySummary(TypedDict):
@@ -64,12 +64,12 @@ class Health(TypedDict):
     encoder_load_time_s: float
 
 
-class Driver(TypedDict):
+class DriverEntry(TypedDict):
     feature: str
     effect: float
 
 
-class Predicted(TypedDict):
+class PredictReply(TypedDict):
     label: str
     label_id: str
     confidence: float
@@ -87,15 +87,15 @@ class Predicted(TypedDict):
     flags: NotRequired[list[str]]
     unknown_phrases: NotRequired[int]
     first_unknown_phrase: NotRequired[str]
-    drivers: NotRequired[list[Driver]]
+    drivers: NotRequired[list[DriverEntry]]
 
 
-class PredictedBatch(TypedDict):
-    predictions: list[Predicted]
+class BatchReply(TypedDict):
+    predictions: list[PredictReply]
     count: int
 
 
-class Answer(TypedDict):
+class AnswerEntry(TypedDict):
     type: Literal["choice", "noul", "score"]
     choice: NotRequired[str]
     noul: NotRequired[float]
@@ -107,23 +107,23 @@ class Answer(TypedDict):
     capability: NotRequired[CapabilitySummary]
 
 
-class Answers(TypedDict):
+class SystemOneReply(TypedDict):
     model: str
-    answers: dict[str, Answer]
+    answers: dict[str, AnswerEntry]
     usage: dict[str, int]
 
 
-class Model(TypedDict):
+class ModelEntry(TypedDict):
     name: str
     description: str
     release_date: str
 
 
-class Models(TypedDict):
-    models: list[Model]
+class ModelsReply(TypedDict):
+    models: list[ModelEntry]
 
 
-class Trained(TypedDict):
+class TrainReply(TypedDict):
     status: Literal["trained"]
     task_id: str
     n_classes: int
@@ -132,9 +132,10 @@ class Trained(TypedDict):
     encoder: str
     tune_C: bool
     test_accuracy: float | None
+    notices: list[str]
 
 
-class TrainedFlags(TypedDict):
+class FlagsReply(TypedDict):
     status: Literal["trained"]
     mode: Literal["binary-flags"]
     task_id: str
@@ -144,17 +145,20 @@ class TrainedFlags(TypedDict):
     encoder: str
     class_weight: str | None
     tune_threshold: bool
+    notices: list[str]
 
 
-class Retraining(TypedDict):
+class RetrainReply(TypedDict):
     status: Literal["retrained", "kept"]
     task_id: str
     message: str
+    notices: list[str]
 
 
-class Stored(TypedDict):
+class FeedbackReply(TypedDict):
     status: Literal["stored", "retrained"]
     task_id: str
     feedback_count: int
     retrain_threshold: int
     message: NotRequired[str]
+    notices: NotRequired[list[str]]

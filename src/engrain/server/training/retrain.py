@@ -26,10 +26,11 @@ from engrain.classifier import (
     task_folder,
 )
 from engrain.decision import as_choice, parse_question
-from engrain.server.schemas.responses import Retraining
+from engrain.server.schemas.responses import RetrainReply
 from engrain.server.training.store import Correction, Store
 from engrain.support.columns import as_text
 from engrain.support.errors import UserError
+from engrain.support.output.notices import collecting
 
 _MOST_BELIEF_LOST = 0.1
 """Few rows can miss the harm of wrong labels, but calibration finds them out and hedges."""
@@ -43,36 +44,40 @@ class _Row(NamedTuple):
     """The same for the same input, however its numbers are spelled."""
 
 
-def retrain_task(store: Store, task: str) -> Retraining:
+def retrain_task(store: Store, task: str) -> RetrainReply:
     folder = task_folder(task, store.models)
     current = Classifier.load(folder)
-    corrections = store.corrections(task)
+    with collecting() as notices:
+        corrections = store.corrections(task)
     learned = _learned(current, corrections)
     applied, wanted = _usable(current, learned or []), _usable(current, corrections)
     if learned is not None and wanted == applied:
         raise UserError("There are no corrections that it has not learned from.")
     rows = _rows(current, original_examples(folder))
-    validation = _uncorrected(current, original_validation(folder), wanted)
+    uncorrected = _without(_rows(current, original_validation(folder)), wanted)
+    validation = _examples(uncorrected) if uncorrected else None
 
-    recipe = _recipe(current)
-    taught, judges = _split(rows, {fix.key for fix in wanted})
-    unseen = {row.key for row in judges} - {row.key for row in taught}
+    pinned = _pinned(current)
+    training, held_out = _split(rows, {fix.key for fix in wanted})
+    unseen = {row.key for row in held_out} - {row.key for row in training}
     trials = []
     for fixes in (applied, wanted):
-        stand_in = retrain(recipe, _corrected(taught, [f for f in fixes if f.key not in unseen]))
-        trials.append(mark_answers(stand_in, _corrected(judges, [])))
+        stand_in = retrain(pinned, _corrected(training, [f for f in fixes if f.key not in unseen]))
+        trials.append(mark_answers(stand_in, _examples(held_out)))
     is_worse, figures = _compare(*trials)
     if is_worse:
         message = (
             f"The model was kept: with the corrections, {figures}. They wait in "
             f".rows/{task}/corrections.jsonl: correct or remove any that are wrong."
         )
-        return {"status": "kept", "task_id": task, "message": message}
+        return {"status": "kept", "task_id": task, "message": message, "notices": notices}
 
     notes = {"corrections": len(corrections), "corrections_sha256": _digest(corrections)}
-    fresh = retrain(recipe, _corrected(rows, wanted), validation, notes)
+    with collecting() as later:  # Those of the stand-ins would be about other rows.
+        fresh = retrain(pinned, _corrected(rows, wanted), validation, notes)
     fresh.save(folder, replaces=current.info.revision)
-    return {"status": "retrained", "task_id": task, "message": f"Retrained: {figures}."}
+    message = f"Retrained: {figures}."
+    return {"status": "retrained", "task_id": task, "message": message, "notices": notices + later}
 
 
 def _learned(classifier: Classifier, corrections: list[Correction]) -> list[Correction] | None:
@@ -86,7 +91,7 @@ def _digest(corrections: Iterable[Correction]) -> str:
     return hashlib.sha256(json.dumps([asdict(each) for each in corrections]).encode()).hexdigest()
 
 
-def _recipe(classifier: Classifier) -> Classifier:
+def _pinned(classifier: Classifier) -> Classifier:
     """With its head and labels held fixed, so that only the corrections differ and none is lost."""
     info = classifier.info
     settings = {**info.settings, "head": info.head}
@@ -118,22 +123,14 @@ def _row(classifier: Classifier, record: Any, label: Any, weight: float) -> _Row
     return _Row(record, label, weight, key)
 
 
-def _rows(classifier: Classifier, examples: Examples) -> list[_Row]:
+def _rows(classifier: Classifier, examples: Examples | None) -> list[_Row]:
+    if not examples:
+        return []
     weights = [1.0] * len(examples) if examples.weights is None else examples.weights
     return [
         _row(classifier, row, label, weight)
         for row, label, weight in zip(examples.inputs, examples.labels, weights, strict=True)
     ]
-
-
-def _uncorrected(
-    classifier: Classifier, validation: Examples | None, fixes: Sequence[_Row]
-) -> Examples | None:
-    """The validation rows, less those that will now be trained on."""
-    fixed = {fix.key for fix in fixes}
-    rows = _rows(classifier, validation) if validation else []
-    left = [row for row in rows if row.key not in fixed]
-    return _corrected(left, []) if left else None
 
 
 def _usable(classifier: Classifier, corrections: Iterable[Correction]) -> list[_Row]:
@@ -185,22 +182,28 @@ def _split(rows: Sequence[_Row], corrected: set[Hashable]) -> tuple[list[_Row], 
     for row in random.Random(0).sample(rows, len(rows)):
         is_fixed_label = isinstance(row.label, str) and not isinstance(row.input, Choice)
         by_label[row.label if is_fixed_label else None].append(row)
-    taught: list[_Row] = []
-    judges: list[_Row] = []
+    training: list[_Row] = []
+    held_out: list[_Row] = []
     for group in by_label.values():
-        group.sort(key=lambda row: row.key in corrected)  # A judge's correction cannot be tried.
+        group.sort(key=lambda row: row.key in corrected)  # If held out, it could not be tried.
         share = (len(group) + 2) // 5
-        judges += group[:share]
-        taught += group[share:]
-    if not judges:
+        held_out += group[:share]
+        training += group[share:]
+    if not held_out:
         raise UserError("It has too few rows to hold any out: train it with three or more a label.")
-    return taught, judges
+    return training, held_out
+
+
+def _without(rows: Sequence[_Row], fixes: Sequence[_Row]) -> list[_Row]:
+    fixed = {fix.key for fix in fixes}
+    return [row for row in rows if row.key not in fixed]
 
 
 def _corrected(rows: Sequence[_Row], fixes: Sequence[_Row]) -> Examples:
     """`rows` and `fixes`, where a fix takes the place of the rows with its input."""
-    fixed = {fix.key for fix in fixes}
-    inputs, labels, weights, _ = zip(
-        *[row for row in rows if row.key not in fixed], *fixes, strict=True
-    )
+    return _examples([*_without(rows, fixes), *fixes])
+
+
+def _examples(rows: Sequence[_Row]) -> Examples:
+    inputs, labels, weights, _ = zip(*rows, strict=True)
     return Examples(list(inputs), list(labels), list(weights))

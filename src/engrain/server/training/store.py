@@ -1,7 +1,6 @@
 """Uploaded rows and corrections, kept beside the model folders so that those can be shared."""
 
 import hashlib
-import json
 import os
 import threading
 from collections.abc import Collection
@@ -12,7 +11,8 @@ from typing import Any
 
 from engrain.classifier import rows_folder
 from engrain.support.errors import UserError
-from engrain.support.files import append_line, write_atomically
+from engrain.support.files import write_atomically
+from engrain.support.jsonl import JsonLog
 
 FORMAT = 1
 
@@ -52,32 +52,28 @@ class Store:
         from filelock import FileLock  # Most servers never write.
 
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        line = json.dumps({"format": FORMAT, "time": now, **asdict(correction)})
-        path = self.folder(task) / "corrections.jsonl"
-        with self._appending, FileLock(path.with_suffix(".lock")), path.open("ab+") as file:
+        log = self._log(task)
+        with self._appending, FileLock(log.path.with_suffix(".lock")), log.path.open("ab+") as file:
             status = os.fstat(file.fileno())
             inode, size, count = self._counted.get(task, (0, 0, 0))
-            if inode != status.st_ino or size > status.st_size:
+            if inode != status.st_ino or size > status.st_size:  # It has been edited.
                 size = count = 0
+            log.append({"format": FORMAT, "time": now, **asdict(correction)}, durable=True)
             file.seek(size)
-            unseen = file.read()
-            count += unseen.count(b"\n") + 1
-            if unseen and not unseen.endswith(b"\n"):  # Cut short by a crash, or edited by hand.
-                line, count = "\n" + line, count + 1
-            append_line(path, line, durable=True)
-            self._counted[task] = (status.st_ino, file.seek(0, os.SEEK_END), count)
+            count += file.read().count(b"\n")
+            self._counted[task] = (status.st_ino, file.tell(), count)
         return count
 
     def corrections(self, task: str) -> list[Correction]:
-        """Oldest first. A line cut short by a crash was never acknowledged, and is left out."""
-        path = self.folder(task) / "corrections.jsonl"
-        corrections = []
-        for line in path.read_bytes().splitlines() if path.exists() else ():
-            try:
-                entry = json.loads(line)
-                if entry["format"] > FORMAT:
-                    raise UserError(f"{path} was written by a newer Engrain: upgrade.")
-                corrections.append(Correction(entry["row"], entry["label"]))
-            except (ValueError, LookupError, TypeError):
-                continue
-        return corrections
+        """Oldest first."""
+        log = self._log(task)
+
+        def parse(entry: dict[str, Any]) -> Correction:
+            if entry["format"] > FORMAT:
+                raise UserError(f"{log.path} was written by a newer Engrain: upgrade.")
+            return Correction(entry["row"], entry["label"])
+
+        return log.read(parse)
+
+    def _log(self, task: str) -> JsonLog:
+        return JsonLog(self.folder(task) / "corrections.jsonl")

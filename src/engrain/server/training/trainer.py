@@ -1,7 +1,7 @@
-"""The child process that trains. It reads one order on standard input and prints the outcome."""
+"""The child process that trains. It reads one pickled job, and answers with a pickle."""
 
-import json
 import os
+import pickle
 import sys
 import threading
 from contextlib import redirect_stdout, suppress
@@ -18,43 +18,40 @@ from engrain.classifier import (
     task_folder,
     train_file,
 )
-from engrain.server.faults import describe_fault
+from engrain.server.faults import as_refusal
+from engrain.server.training.jobs import Upload
 from engrain.server.training.retrain import retrain_task
 from engrain.server.training.store import Store
 from engrain.support.errors import UserError
+from engrain.support.output.notices import collecting
 
 
-def train_upload(
-    store: Store,
-    task: str,
-    content: bytes,
-    *,
-    filename: str,
-    suffix: str,
-    label: str,
-    features: list[str] | None,
-    description: str,
-    encoder: str,
-    text_labels: list[str],
-) -> None:
-    """Train on an uploaded file, which is kept for as long as the task's model came from it.
+def train_upload(store: Store, upload: Upload) -> list[str]:
+    """Train on a file, which is kept while the task's model comes from it. Gives the notices."""
+    query, labels = upload.query, upload.text_labels
+    folder = task_folder(query.task_id, store.models)
+    path = store.keep_rows(query.task_id, upload.content, upload.suffix)
+    features = query.features.split(",") if query.features else None
 
-    `text_labels` says that the file holds texts under these labels, each of which may have one row.
-    """
-    folder = task_folder(task, store.models)
-    path = store.keep_rows(task, content, suffix)
+    def as_uploaded(message: str) -> str:
+        return message.replace(str(path), query.filename).replace(path.name, query.filename)
+
     try:
-        settings = Settings(description=description, encoder=encoder, known_labels=text_labels)
-        classifier = train_file(path, folder, label, features, settings)
-        if text_labels and classifier.info.takes != "text":  # They all look like numbers or dates.
+        settings = Settings(
+            description=query.description, encoder=query.encoder, known_labels=list(labels)
+        )
+        with collecting() as notices:
+            classifier = train_file(path, folder, query.label, features, settings)
+        if labels and classifier.info.takes != "text":  # They all look like numbers or dates.
             rows = original_examples(folder)
             texts = [row["text"] for row in rows.inputs]
-            retrain(classifier, Examples(texts, rows.labels)).save(folder)
+            with collecting() as notices:  # The earlier ones are of a model that is replaced.
+                retrain(classifier, Examples(texts, rows.labels)).save(folder)
     except UserError as error:
-        message = str(error).replace(str(path), filename).replace(path.name, filename)
-        raise UserError(message) from None
+        raise UserError(as_uploaded(str(error))) from None
     finally:
-        _drop_unused_rows(store, task, path)
+        _drop_unused_rows(store, query.task_id, path)
+    return list(map(as_uploaded, notices))
 
 
 def _drop_unused_rows(store: Store, task: str, upload: Path) -> None:
@@ -83,28 +80,19 @@ def _end_with_the_server() -> None:
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.buffer.readline())
-    content = sys.stdin.buffer.read(order["bytes"])
-    if len(content) < order["bytes"]:
-        sys.exit("The server stopped before it had sent all the rows.")
+    models, task, upload = pickle.load(sys.stdin.buffer)
     _end_with_the_server()
-    store, task = Store(Path(order["models"])), order["task"]
+    store = Store(models)
     if hasattr(os, "nice"):
         os.nice(10)  # Answering comes first.
-    outcome: dict[str, object] = {"result": None}
+    outcome: object
+    faults: list[str] = []
     try:
         with FileLock(store.folder(task) / "training.lock"), redirect_stdout(sys.stderr):
-            if order["upload"] is None:
-                outcome["result"] = retrain_task(store, task)
-            else:
-                train_upload(store, task, content, **order["upload"])
-    except UserError as error:
-        outcome = {"mistake": str(error)}
-    except OSError as error:
-        outcome = {"outage": error.strerror or type(error).__name__}
+            outcome = train_upload(store, upload) if upload else retrain_task(store, task)
     except Exception as error:
-        outcome = {"fault": describe_fault(error)}
-    print(json.dumps(outcome))
+        outcome = as_refusal(error, faults.append)
+    pickle.dump((outcome, faults), sys.stdout.buffer)
 
 
 if __name__ == "__main__":

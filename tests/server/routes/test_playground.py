@@ -8,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from engrain.classifier import train
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -103,3 +105,16 @@ def test_labels_and_descriptions_stay_text(page, start, models, tickets):
     page.get_by_label("Text").fill(f"charged twice {MARKUP}")
     expect(verdict(page)).to_have_text(MARKUP)
     expect(page.locator("img")).to_have_count(0)
+
+
+def test_the_notices_of_an_upload_are_shown_with_its_task(page, start, tmp_path):
+    (tmp_path / "rows.csv").write_text("text,label\n")
+    reply = {"task_id": "queue", "notices": [MARKUP, "Two rows are left out."]}
+    page.route("**/v1/train/file?*", lambda route: route.fulfill(json=reply))
+    page.goto(f"{start(writable=True).url}/#/train")
+    page.get_by_label("File of labelled rows").set_input_files(tmp_path / "rows.csv")
+    page.get_by_role("button", name="Train").click()
+    expect(page.locator(".notice")).to_have_text(reply["notices"])
+    page.evaluate("location.hash = '#/tasks/side'")
+    expect(page.locator("h1")).to_have_text("side")
+    expect(page.locator(".notice")).to_have_count(0)

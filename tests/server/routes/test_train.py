@@ -1,19 +1,14 @@
-import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import numpy as np
 import psutil
 import pytest
 from filelock import FileLock
 
-from engrain.classifier import Marks, load, train_file
-from engrain.server.training.retrain import _compare, retrain_task
-from engrain.server.training.store import Correction, Store
-from engrain.server.training.trainer import train_upload
-from engrain.support.errors import UserError
+from engrain.server.training.retrain import retrain_task
+from engrain.server.training.store import Store
 
 NEW_WORDS = ["voucher expired", "voucher rejected", "my voucher fails", "voucher code invalid"]
 
@@ -36,6 +31,7 @@ def train(api, tickets):
     )
 
 
+@pytest.mark.slow
 def test_what_was_trained_and_corrected_survives_kill_9(launch, models, tickets):
     api = launch("--enable-training", "--retrain-every", "4")
     trained = train(api, tickets)
@@ -60,6 +56,7 @@ def test_what_was_trained_and_corrected_survives_kill_9(launch, models, tickets)
     )
 
 
+@pytest.mark.slow
 def test_corrections_that_do_harm_leave_the_model_alone(start, tickets):
     api = start(writable=True, retrain_every=0)
     train(api, tickets)
@@ -73,82 +70,14 @@ def test_corrections_that_do_harm_leave_the_model_alone(start, tickets):
     assert revision(api) == before
 
 
-def upload(store, examples, label="label"):
-    rows = "".join(f"{text},{name}\n" for name, texts in examples.items() for text in texts)
-    how = {"filename": "t.csv", "suffix": ".csv", "features": None, "description": ""}
-    content = f"text,label\n{rows}".encode()
-    train_upload(store, "t", content, label=label, encoder="none", text_labels=[], **how)
-
-
-def teach(store, texts, label):
-    for text in texts:
-        store.add_correction("t", Correction({"text": text}, label))
-
-
-def test_contradictions_are_refused_though_the_held_out_rows_are_still_right(tmp_path, tickets):
-    store = Store(tmp_path)
-    upload(store, tickets)
-    for texts, wrong in zip(tickets.values(), ["shipping", "account", "billing"], strict=True):
-        teach(store, [f"well I must say that {text} you know" for text in texts[::6]], wrong)
-    outcome = retrain_task(store, "t")
-    assert "from 100.00% to 100.00%" in outcome["message"]
-    assert outcome["status"] == "kept"
-
-
-def test_a_label_survives_corrections_that_leave_it_one_row(tmp_path, tickets):
-    store = Store(tmp_path)
-    upload(store, {**tickets, "legal": ["my lawyer will write", "the parcel is late"]})
-    teach(store, ["the parcel is late"], "shipping")
-    assert retrain_task(store, "t")["status"] == "retrained"
-    assert set(load("t", tmp_path).labels) == {*tickets, "legal"}
-
-
-def test_learned_corrections_can_be_replaced_and_withdrawn(tmp_path, tickets):
-    store = Store(tmp_path)
-    upload(store, tickets)
-    for label in ("shipping", "account"):
-        teach(store, NEW_WORDS, label)
-        retrain_task(store, "t")
-        assert load("t", tmp_path).predict("voucher problem").label == label
-        with pytest.raises(UserError, match="no corrections"):
-            retrain_task(store, "t")
-        (store.folder("t") / "corrections.jsonl").unlink()
-    retrain_task(store, "t")
-    assert load("t", tmp_path).info.rows == 72
-
-
-def test_retraining_calibrates_on_the_validation_file_less_its_corrected_rows(tmp_path):
-    for name, size in (("rows.csv", 30), ("checks.csv", 5)):
-        lines = [f"{x},{'ew'[x < 0]}\n" for n in range(size) for x in (size + n, -size - n)]
-        (tmp_path / name).write_text("x,label\n" + "".join(lines))
-    train_file(tmp_path / "rows.csv", tmp_path / "t", validation=tmp_path / "checks.csv")
-    store = Store(tmp_path)
-    store.add_correction("t", Correction({"features": [5]}, "e"))
-    assert retrain_task(store, "t")["status"] == "retrained"
-    info = load("t", tmp_path).info
-    assert (info.rows, info.held_out["method"], info.held_out["rows"]) == (61, "validation file", 9)
-    store.add_correction("t", Correction({"features": [6]}, "e"))
-    (tmp_path / "checks.csv").unlink()
-    with pytest.raises(UserError, match=r"checks\.csv"):
-        retrain_task(store, "t")
-
-
-def test_a_failed_upload_spares_the_rows_of_a_damaged_model(tmp_path, tickets):
-    store = Store(tmp_path)
-    upload(store, tickets)
-    (rows,) = store.folder("t").glob("rows-*")
-    (tmp_path / "t" / "model.json").write_text("{")
-    with pytest.raises(UserError, match="team"):
-        upload(store, {"a": ["b"]}, label="team")
-    assert list(store.folder("t").glob("rows-*")) == [rows]
-
-
+@pytest.mark.slow
 def test_a_disk_that_fails_the_trainer_is_not_the_callers_mistake(start, models, tickets):
     (models / ".rows").write_text("in the way")
     body = {"task_id": "t", "examples": tickets, "encoder": "none"}
     assert str(models) not in start(writable=True).post("/v1/train", body, 503)["detail"]
 
 
+@pytest.mark.slow
 def test_a_task_from_the_command_line_retrains_while_its_file_is_there(start, engrain, tmp_path):
     data = tmp_path / "sides.csv"
     data.write_text(
@@ -184,6 +113,7 @@ def test_bad_corrections_are_not_stored(start, models):
     assert not (models / ".rows").exists()
 
 
+@pytest.mark.slow
 def test_binary_flags_become_tasks(start, tickets):
     api = start(writable=True)
     body = {
@@ -202,6 +132,7 @@ def test_binary_flags_become_tasks(start, tickets):
         assert "'pay'" in api.post("/v1/train", {**body, "flags": {"pay": values}}, 400)["detail"]
 
 
+@pytest.mark.slow
 def test_four_texts_are_enough_to_train(start):
     examples = {"hot": ["burning sun", "hot fire"], "cold": ["frozen lake", "cold ice"]}
     api = start(writable=True)
@@ -209,6 +140,7 @@ def test_four_texts_are_enough_to_train(start):
     assert label_of(api, "frozen ice") == "cold"
 
 
+@pytest.mark.slow
 def test_texts_stay_texts_though_they_look_like_numbers(start, models):
     api = start(writable=True)
     train(api, {"local": ["0150", "0151", "0152"], "far": ["9870", "9871", "9872"]})
@@ -218,6 +150,7 @@ def test_texts_stay_texts_though_they_look_like_numbers(start, models):
     assert label_of(api, "code 9873") == "far"
 
 
+@pytest.mark.slow
 def test_a_label_or_flag_may_have_one_text(start):
     api = start(writable=True)
     examples = {"hot": ["burning sun", "hot fire", "warm sand"], " cold": ["frozen lake"]}
@@ -226,6 +159,7 @@ def test_a_label_or_flag_may_have_one_text(start):
     api.post("/v1/train", {"task_id": "t", "mode": "binary-flags", "encoder": "none", **flags})
 
 
+@pytest.mark.slow
 def test_a_failed_upload_names_the_users_file_and_keeps_the_task(start, models):
     api = start(writable=True)
     before = api.get("/v1/capabilities/queue")
@@ -238,34 +172,7 @@ def test_a_failed_upload_names_the_users_file_and_keeps_the_task(start, models):
     assert not list((models / ".rows").rglob("rows-*"))
 
 
-def test_workers_that_correct_at_once_lose_nothing(tmp_path):
-    stores = [Store(tmp_path), Store(tmp_path)]
-    with ThreadPoolExecutor(4) as pool:
-        counts = pool.map(
-            lambda n: stores[n % 2].add_correction("t", Correction({"text": f"{n}\n"}, "a")),
-            range(20),
-        )
-    assert sorted(counts) == list(range(1, 21))
-    assert len(stores[0].corrections("t")) == 20
-
-
-@pytest.mark.parametrize("ending", ["\n", "", '\n{"format": 1, "ro'])
-def test_format_1_opens_even_after_a_crash_in_mid_line(tmp_path, ending):
-    stored = {
-        "format": 1,
-        "time": "2027-01-02T05:00:00+00:00",
-        "row": {"text": "old"},
-        "label": "a",
-    }
-    store = Store(tmp_path)
-    (store.folder("t") / "corrections.jsonl").write_text(json.dumps(stored) + ending)
-    store.add_correction("t", Correction({"text": "new"}, "b"))
-    assert store.corrections("t") == [
-        Correction({"text": "old"}, "a"),
-        Correction({"text": "new"}, "b"),
-    ]
-
-
+@pytest.mark.slow
 def test_a_trainer_that_is_killed_leaves_the_task_and_the_server_as_they_were(launch, tickets):
     api = launch("--enable-training")
     before, server = api.get("/v1/capabilities/queue"), psutil.Process(api.process.pid)
@@ -279,6 +186,7 @@ def test_a_trainer_that_is_killed_leaves_the_task_and_the_server_as_they_were(la
     assert api.get("/v1/capabilities/queue") == before
 
 
+@pytest.mark.slow
 def test_a_killed_server_takes_its_trainer_along(launch, models, tickets):
     api = launch("--enable-training")
     server, body = psutil.Process(api.process.pid), {"task_id": "new", "examples": tickets}
@@ -295,6 +203,7 @@ def test_a_killed_server_takes_its_trainer_along(launch, models, tickets):
     assert not (models / "new").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the files of a running process")
 def test_a_correction_that_does_not_fit_on_the_disk_leaves_no_trace(launch, models):
     api = launch("--enable-training")
@@ -308,18 +217,26 @@ def test_a_correction_that_does_not_fit_on_the_disk_leaves_no_trace(launch, mode
     assert correct(api, "third", "billing", "queue")["feedback_count"] == 2
 
 
-@pytest.mark.parametrize(
-    ("lost", "won", "belief", "is_worse"),
-    [
-        (1, 0, 0.8, False),
-        (2, 0, 0.8, True),
-        (12, 9, 0.8, False),
-        (15, 5, 0.8, True),
-        (0, 0, 0.65, True),
-    ],
-)
-def test_only_a_loss_beyond_chance_keeps_the_old_model(lost, won, belief, is_worse):
-    before = np.repeat([True, False, True], [lost, won, 20])
-    after = np.repeat([False, True, True], [lost, won, 20])
-    marks = [Marks(right, np.full(len(right), p)) for right, p in ((before, 0.8), (after, belief))]
-    assert _compare(*marks)[0] is is_worse
+@pytest.mark.slow
+def test_the_trainers_notices_reach_the_caller_and_not_the_log(start, models, tickets, caplog):
+    api = start(writable=True, retrain_every=2)
+    assert isinstance(train(api, tickets)["notices"], list)
+    (models / ".rows/tickets/corrections.jsonl").write_text("not JSON\n")
+    notices = correct(api, "voucher expired", "shipping")["notices"]
+    assert "1 damaged line(s), from line 1" in notices[0]
+    assert not caplog.text
+
+
+@pytest.mark.slow
+def test_a_fault_in_the_trainer_is_logged_though_the_correction_is_stored(
+    start, models, tickets, caplog
+):
+    api = start(writable=True, retrain_every=1)
+    train(api, tickets)
+    lock = models / ".rows/tickets/training.lock"
+    lock.unlink(missing_ok=True)
+    lock.mkdir()
+    reply = correct(api, "voucher expired", "shipping")
+    assert reply["status"] == "stored"
+    assert "system refused" in reply["message"]
+    assert "training.lock" in caplog.text

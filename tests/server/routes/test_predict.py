@@ -106,7 +106,9 @@ def test_the_openapi_document_covers_the_routes_and_their_replies(api):
         "paths"
     ].keys()
     replies = {
-        "Predicted": api.post("/v1/predict", {"task": "side", "features": [1, 2], "explain": True}),
+        "PredictReply": api.post(
+            "/v1/predict", {"task": "side", "features": [1, 2], "explain": True}
+        ),
         "Capability": api.get("/v1/capabilities/side"),
         "Health": api.get("/health"),
     }

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from engrain.classifier import train
-from engrain.server import registry as catalog
+from engrain.server import registry
 
 ROW = {"task": "side", "features": [2, 0]}
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -70,7 +70,7 @@ def test_a_new_task_is_routed_to_at_once(start, models):
 
 
 def test_a_folder_replaced_by_hand_is_served_throughout(start, models, tmp_path, monkeypatch):
-    monkeypatch.setattr(catalog, "GRACE_SECONDS", 600)
+    monkeypatch.setattr(registry, "GRACE_SECONDS", 600)
     api = start()
     sides("copied").save(tmp_path / "spare")
     shutil.rmtree(models / "side")
@@ -81,7 +81,7 @@ def test_a_folder_replaced_by_hand_is_served_throughout(start, models, tmp_path,
     shutil.copytree(tmp_path / "spare", models / "side", dirs_exist_ok=True)
     assert api.post("/v1/predict", ROW)["label"] == "copied"
 
-    monkeypatch.setattr(catalog, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(registry, "GRACE_SECONDS", 0)
     shutil.rmtree(models / "side")
     api.post("/v1/predict", ROW, 400)
 
@@ -97,6 +97,7 @@ def test_a_damaged_task_is_named_and_spares_the_others(start, models, content):
     api.post("/v1/predict", ROW)
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_shutdown_finishes_the_request_in_hand(launch, stop):
@@ -112,6 +113,7 @@ def test_shutdown_finishes_the_request_in_hand(launch, stop):
     assert (api.process.wait(), api.process.stdout.read()) == (0, "")
 
 
+@pytest.mark.slow
 @posix_only
 def test_workers_share_metrics_and_do_not_outlive_their_supervisor(launch):
     api = launch("--workers", "2")
@@ -123,6 +125,7 @@ def test_workers_share_metrics_and_do_not_outlive_their_supervisor(launch):
     wait_until(lambda: not is_listening(api))
 
 
+@pytest.mark.slow
 def test_mistakes_in_the_set_up_get_a_sentence(api, engrain):
     for host, named in [("127.0.0.1", "in use"), ("0.0.0.0", "token")]:
         result = engrain("serve", "--host", host, "--port", port_of(api), timeout=60)
@@ -130,6 +133,7 @@ def test_mistakes_in_the_set_up_get_a_sentence(api, engrain):
         assert named in result.stderr
 
 
+@pytest.mark.slow
 def test_serving_imports_no_trainer_no_llm_and_no_encoder(models, tickets):
     script = f"""
 import sys, urllib3

@@ -7,6 +7,8 @@ import pytest
 from engrain.classifier import Classifier, load, train
 from tests.classifier.conftest import make_messages, tiny_encoder  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 ROW = {"task": "topic", "text": "the postman is late"}
 
 
