@@ -1,4 +1,4 @@
-"""A small network, trained by AdamW. What it offers is a running average of its weights."""
+"""A multilayer perceptron (MLP) and Adam, and a classifier's network trained with the two."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,9 +12,62 @@ from engrain.classifier.types import Array
 
 CHECKPOINTS = 40
 
-_RATE = 3e-3
-_DECAY = 0.05
+_LEARNING_RATE = 3e-3
+_WEIGHT_DECAY = 0.05
 _BATCH = 256
+
+
+class MLP:
+    """Layers with a ReLU between them, all zero at first. They are views of `parameters`."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        size = sum((before + 1) * after for before, after in pairwise(widths))
+        self.parameters, self._gradient = np.zeros((2, size), np.float32)
+        self.layers = _views(self.parameters, widths)
+        self._layer_gradients = _views(self._gradient, widths)
+
+    def activations(self, inputs: Array) -> list[Array]:
+        """The forward pass up to the last layer: what goes into each layer."""
+        activations = [inputs]
+        for weights, bias in self.layers[:-1]:
+            hidden = activations[-1] @ weights
+            hidden += bias
+            activations.append(np.maximum(hidden, 0, out=hidden))
+        return activations
+
+    def backpropagate(self, activations: list[Array], error: Array) -> Array:
+        """The gradient by `parameters`, given that by the outputs. The next call overwrites it."""
+        for depth, (by_weights, by_bias) in reversed(list(enumerate(self._layer_gradients))):
+            np.matmul(activations[depth].T, error, out=by_weights)
+            error.sum(axis=0, out=by_bias)
+            if depth:
+                error = error.dot(self.layers[depth][0].T)
+                error *= activations[depth] > 0
+        gradient: Array = self._gradient
+        return gradient
+
+
+class Adam:
+    """Kingma and Ba's optimiser (2015), which changes `parameters` in place.
+
+    `floor` is added to each gradient, or an idle unit's averages would decay into subnormal
+    numbers, which are slow.
+    """
+
+    def __init__(
+        self, parameters: Array, beta2: float, epsilon: float, floor: float, maximise: bool = False
+    ) -> None:
+        self._parameters, self._sign, self._steps = parameters, 1 if maximise else -1, 0
+        self._beta2, self._epsilon, self._floor = beta2, epsilon, floor
+        self._mean, self._square = np.zeros((2, len(parameters)), np.float32)
+
+    def step(self, gradient: Array, learning_rate: float) -> None:
+        self._steps += 1
+        gradient += self._floor
+        self._mean += 0.1 * (gradient - self._mean)
+        self._square += (1 - self._beta2) * (gradient * gradient - self._square)
+        rate = learning_rate * math.sqrt(1 - self._beta2**self._steps) / (1 - 0.9**self._steps)
+        self._parameters += self._sign * rate * self._mean / (np.sqrt(self._square) + self._epsilon)
 
 
 def usual_widths(questions: int) -> tuple[int, ...]:
@@ -24,48 +77,35 @@ def usual_widths(questions: int) -> tuple[int, ...]:
 def train_network(
     inputs: Array, targets: Targets, hidden: Sequence[int], rng: np.random.Generator
 ) -> Iterator[Layers]:
-    """The network after every few passes over the rows, or part of a pass if they are many."""
+    """Train by AdamW, and yield a running average of the weights at each checkpoint.
+
+    That is after every few passes over the rows, or part of a pass if they are many.
+    """
     widths = [inputs.shape[1], *hidden, targets.shares.shape[1]]
-    size = sum((before + 1) * after for before, after in pairwise(widths))
-    parameters, gradient, momentum, energy = np.zeros((4, size), np.float32)
-    layers, gradients = _views(parameters, widths), _views(gradient, widths)
-    for weights, _ in layers[:-1]:
+    network = MLP(widths)
+    for weights, _ in network.layers[:-1]:
         weights[:] = rng.normal(0, 1 / math.sqrt(len(weights)), weights.shape)
-    average = parameters.copy()
+    adam = Adam(network.parameters, beta2=0.99, epsilon=1e-5, floor=1e-10)
+    average = network.parameters.copy()
     batch = min(_BATCH, max(32, len(targets) // 16))
     steps = int(np.clip(3 * len(targets) // batch, 20, 400))
     batches = _batches(len(targets), batch, rng)
     for step in range(1, CHECKPOINTS * steps + 1):
         questions = next(batches)
-        _backpropagate(layers, gradients, inputs[targets.rows(questions)], targets.take(questions))
-        gradient += 1e-10  # Idle units would decay into subnormal numbers, which are slow.
-        momentum += 0.1 * (gradient - momentum)
-        energy += 0.01 * (gradient * gradient - energy)
-        rate = _RATE * math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
-        parameters *= 1 - _RATE * _DECAY
-        parameters -= rate * momentum / (np.sqrt(energy) + 1e-5)
+        gradient = _gradient(network, inputs[targets.rows(questions)], targets.take(questions))
+        network.parameters *= 1 - _LEARNING_RATE * _WEIGHT_DECAY
+        adam.step(gradient, _LEARNING_RATE)
         if step % 4 == 0:
-            average += min(1.0, 32 / step) * (parameters - average)
+            average += min(1.0, 32 / step) * (network.parameters - average)
         if step % steps == 0:
             yield Layers(_views(average.copy(), widths))
 
 
-def _backpropagate(
-    layers: list[tuple[Array, Array]],
-    gradients: list[tuple[Array, Array]],
-    inputs: Array,
-    targets: Targets,
-) -> None:
-    activations = [inputs]
-    for weights, bias in layers[:-1]:
-        activations.append(np.maximum(activations[-1] @ weights + bias, 0))
-    _, error = targets.measure(activations[-1] @ layers[-1][0] + layers[-1][1])
+def _gradient(network: MLP, inputs: Array, targets: Targets) -> Array:
+    activations, (weights, bias) = network.activations(inputs), network.layers[-1]
+    _, error = targets.measure(activations[-1] @ weights + bias)
     error[np.abs(error) < 1e-12] = 0
-    for depth in reversed(range(len(layers))):
-        np.matmul(activations[depth].T, error, out=gradients[depth][0])
-        error.sum(axis=0, out=gradients[depth][1])
-        if depth:
-            error = (error @ layers[depth][0].T) * (activations[depth] > 0)
+    return network.backpropagate(activations, error)
 
 
 def _views(flat: Array, widths: Sequence[int]) -> list[tuple[Array, Array]]:
