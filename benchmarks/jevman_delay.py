@@ -8,12 +8,12 @@ import sys
 
 from engrain import jevman
 from engrain.jevman.arena.referee import Referee
-from engrain.jevman.arena.standard import Endpoint, frame_lengths
+from engrain.jevman.arena.standard import Responder, frame_lengths
 
 GAMES = 12
 
 
-def score(endpoint: Endpoint, seed: int, delay_frames: int) -> int:
+def score(endpoint: Responder, seed: int, delay_frames: int) -> int:
     referee, due = Referee("late"), {}
     for frame, seconds in enumerate(frame_lengths(seed)):
         if referee.is_over:

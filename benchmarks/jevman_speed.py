@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from engrain import jevman
-from engrain.jevman.training.features import teachers_picks
+from engrain.jevman.training.features import teacher_actions
 from engrain.support.output.terminal import table
 
 SEEDS = range(700, 703)
@@ -41,13 +41,13 @@ def text_arena_speed() -> float:
     return seconds / (time.perf_counter() - started - thinking)
 
 
-def practice_speed() -> float:
+def training_speed() -> float:
     """Game seconds a second in training games, the teacher's time included."""
-    practice, seconds = jevman.Practice(range(512)), 0.0
+    env, seconds = jevman.VectorEnv(range(512)), 0.0
     started = time.perf_counter()
     for _ in range(1000):
-        practice.answer(teachers_picks(practice.turns))
-        seconds += practice.turns.seconds.sum()
+        env.step(teacher_actions(env.turns))
+        seconds += env.turns.seconds.sum()
     return seconds / (time.perf_counter() - started)
 
 
@@ -106,7 +106,7 @@ def milliseconds(ask: Callable[[Any], object], requests: list[Any]) -> str:
 
 def main() -> None:
     print(f"Arena with request text: {text_arena_speed():,.0f}x real time")
-    print(f"Training games: {practice_speed():,.0f}x real time\n")
+    print(f"Training games: {training_speed():,.0f}x real time\n")
     rows = []
     for player in ("random", "cloned", "text", "planner"):  # `random` shows what HTTP itself costs.
         requests = requests_in_games("text" if player == "random" else player)

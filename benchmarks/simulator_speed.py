@@ -8,7 +8,7 @@ from contextlib import closing
 
 from engrain import learn
 from engrain.jevman.training.learn import TEACHER
-from engrain.jevman.training.simulator import Maze
+from engrain.jevman.training.simulator import MazeSimulator
 from engrain.learn.simulator.trials import Trials
 from engrain.learn.simulator.tuning import VARIANTS_A_GENERATION, Constants
 
@@ -16,7 +16,7 @@ SEEDS = range(6)
 
 if __name__ == "__main__":
     with closing(learn.Scorers()) as scorers:
-        trials = Trials(Maze(), scorers, SEEDS)
+        trials = Trials(MazeSimulator(), scorers, SEEDS)
         for way, preamble in {"As arithmetic": "", "In the sandbox": "import os\n"}.items():
             constants = Constants.of(preamble + TEACHER.read_text())
             variants = [constants.variant(constants.values)] * VARIANTS_A_GENERATION

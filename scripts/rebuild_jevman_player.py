@@ -10,13 +10,13 @@ from pathlib import Path
 
 from engrain.classifier import Classifier
 from engrain.jevman.players.registry import SHIPPED
-from engrain.jevman.training.train import train
+from engrain.jevman.training.train import train_player
 from engrain.support.files import write_atomically
 
 
 def rebuild(player: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        print(train(player, "new", Path(folder)).account)
+        print(train_player(player, "new", Path(folder)).account)
         if player == "planner":
             write_atomically(SHIPPED / "planner.npz", Path(folder, "new.npz").read_bytes())
         else:

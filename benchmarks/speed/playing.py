@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.serving.harness import launched
 from benchmarks.speed.cases import Case, command
 from engrain import jevman
-from engrain.jevman.training import learn as learning
-from engrain.jevman.training import train as training
+from engrain.jevman.training.learn import TEACHER, learn_player
+from engrain.jevman.training.train import train_player
 
 
 def play(size, work, stack):
@@ -27,11 +27,11 @@ def play(size, work, stack):
 
 def learn(size, work, stack):
     """The baseline is the published recipe at the same effort, which tunes nothing."""
-    effort, teacher = size / 100, learning.TEACHER.read_text()
+    effort, teacher = size / 100, TEACHER.read_text()
     return {
-        "Python": partial(learning.learn_player, Path("t"), teacher, None, effort=effort),
+        "Python": partial(learn_player, Path("t"), teacher, None, effort=effort),
         "Command": command("jevman", "learn", "--no-llm", "--effort", effort),
-        "baseline": partial(training.train, "cloned", "t", Path(), effort=effort),
+        "baseline": partial(train_player, "cloned", "t", Path(), effort=effort),
         "baseline command": command("jevman", "train", "--effort", effort),
     }
 

@@ -3,10 +3,19 @@ import json
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from engrain import jevman
+from engrain.cli import main
 
 STORED_GAME = Path(__file__).with_name("data") / "game-01.json.gz"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a line of `engrain jevman` in this process, in a temporary folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda line: CliRunner().invoke(main, ["jevman", *line.split()])
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from engrain.cli import main
+from tests.paths import ROOT
 
-PAGE = (Path(__file__).parents[2] / "docs" / "jevman.md").read_text(encoding="utf-8")
+pytestmark = pytest.mark.slow
+
+PAGE = (ROOT / "docs" / "jevman.md").read_text(encoding="utf-8")
 
 
 def blocks(language):

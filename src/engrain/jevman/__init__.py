@@ -1,18 +1,16 @@
 """Jevman, the Pac-Man benchmark: an exact arena, players, and recordings. Needs Numba.
 
-`training`, `learning` and `llm_player` are imported by their own names, so that a server need not
-load a trainer or an LLM client.
+The trainers and `players.llm` are imported by their own names, so that a server need not load a
+trainer or an LLM client.
 """
 
 from engrain.jevman.arena.html import render_replay
-from engrain.jevman.arena.referee import Result
+from engrain.jevman.arena.referee import GameResult
 from engrain.jevman.arena.standard import Played, play_game
-from engrain.jevman.arena.verify import Verdict, verify
-from engrain.jevman.game.jit import explaining_waits
-from engrain.jevman.game.pruning import prune_compiled_code
+from engrain.jevman.arena.verify import Verification, verify
 from engrain.jevman.play import (
     PUBLISHED_SCORES,
-    Summary,
+    ScoreSummary,
     play,
     play_real_time,
     public_name,
@@ -21,24 +19,23 @@ from engrain.jevman.play import (
 from engrain.jevman.players.registry import LLM_PLAYER, Player, as_endpoint, is_url, load_player
 from engrain.jevman.protocol.recording import Entrant, Recording, Refused, read_recording
 from engrain.jevman.submission import enter, keep_games
-from engrain.jevman.training.vector_env import Practice, Turn, offered_in, practice_scores
+from engrain.jevman.training.vector_env import Turn, VectorEnv, offered_in, practice_scores
 
 __all__ = [
     "LLM_PLAYER",
     "PUBLISHED_SCORES",
     "Entrant",
+    "GameResult",
     "Played",
     "Player",
-    "Practice",
     "Recording",
     "Refused",
-    "Result",
-    "Summary",
+    "ScoreSummary",
     "Turn",
-    "Verdict",
+    "VectorEnv",
+    "Verification",
     "as_endpoint",
     "enter",
-    "explaining_waits",
     "is_url",
     "keep_games",
     "load_player",
@@ -47,7 +44,6 @@ __all__ = [
     "play_game",
     "play_real_time",
     "practice_scores",
-    "prune_compiled_code",
     "public_name",
     "read_recording",
     "render_replay",

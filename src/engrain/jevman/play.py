@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from engrain import decision
-from engrain.jevman.arena.realtime import Remote, play_in_real_time, warm_up
-from engrain.jevman.arena.standard import Endpoint, Played, compile_arena, play_game
+from engrain.jevman.arena.realtime import HttpEndpoint, play_in_real_time, warm_up
+from engrain.jevman.arena.standard import Played, Responder, compile_arena, play_game
 from engrain.jevman.players.registry import KIND_OF_PLAYER, Player, as_endpoint, is_url, load_player
 from engrain.jevman.protocol.encode import Json
 from engrain.support.errors import UserError
@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 120  # The clock stands still for an endpoint in a standard 
 
 
 @dataclass(frozen=True)
-class Summary:
+class ScoreSummary:
     """A run's figures. All but `scores` and the times are means over its games."""
 
     games: int
@@ -64,13 +64,12 @@ def play(
     otherwise, in which case it must pickle. With `ray`, the games go to the Ray cluster at that
     address. The recordings call the player `name`.
     """
+    name = name or (public_name(player) if isinstance(player, str) else type(player).__name__)
     if not isinstance(player, str):
-        name, workers = name or type(player).__name__, workers or (None if ray else 1)
+        workers = workers or (None if ray else 1)
     elif is_url(player):
-        name = name or public_name(player)
         warm_up(player, token)
     else:
-        name = name or public_name(player)
         loaded = load_player(player, models)  # Compiles once for all the workers, or refuses.
         if ray and player not in KIND_OF_PLAYER:  # The cluster may not have this disk.
             player = loaded
@@ -84,11 +83,11 @@ def play(
 def _play_one(
     player: str | decision.Policy, name: str, models: Path | None, token: str | None, seed: int
 ) -> Played:
-    endpoint: Endpoint
+    endpoint: Responder
     if not isinstance(player, str):
         endpoint = as_endpoint(player, may_refuse=not isinstance(player, Player))
     elif is_url(player):
-        endpoint = Remote(player, token, _PATIENCE_SECONDS, retries=2)
+        endpoint = HttpEndpoint(player, token, _PATIENCE_SECONDS, retries=2)
     else:
         endpoint = as_endpoint(load_player(player, models, seed))
     return play_game(endpoint, seed, name)
@@ -117,7 +116,7 @@ def public_name(player: str) -> str:
         raise UserError(f"{player!r} is not a URL such as http://127.0.0.1:8400.") from None
 
 
-def summarise(games: Iterable[Played]) -> Summary:
+def summarise(games: Iterable[Played]) -> ScoreSummary:
     results, times, failed = [], [], 0
     for game in games:
         results.append(game.result)
@@ -126,7 +125,7 @@ def summarise(games: Iterable[Played]) -> Summary:
     scores = [result.score for result in results]
     median_ms, p99_ms = np.percentile(times, [50, 99]).tolist() if times else (None, None)
     decisions = sum(result.decisions for result in results)
-    return Summary(
+    return ScoreSummary(
         games=len(scores),
         mean_score=statistics.fmean(scores),
         standard_error=statistics.stdev(scores) / math.sqrt(len(scores)) if scores[1:] else None,

@@ -12,13 +12,13 @@ from engrain.jevman.protocol.recording import (
     GAME_FILES,
     MANIFEST,
     Entrant,
-    Manifest,
     Refused,
+    SubmissionManifest,
     check_folder_name,
     now_text,
-    parse,
+    parse_or_refuse,
 )
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, option
 from engrain.support.files import write_atomically
 
 
@@ -34,13 +34,13 @@ def enter(
     is_weights = player.endswith(WEIGHTS_SUFFIX) and not is_url(player)
     true_kind = KIND_OF_PLAYER.get("planner" if is_weights else player)
     if true_kind and kind not in (None, true_kind):
-        raise UserError(f"The {player} player must be submitted as `--kind {true_kind}`.")
+        raise UserError(f"The {player} player must be submitted as {option('kind')} {true_kind}.")
     details = {"name": name, "by": by, "kind": kind or true_kind}
-    if missing := [f"--{option}" for option, value in details.items() if value is None]:
+    if missing := [option(keyword) for keyword, value in details.items() if value is None]:
         raise UserError(f"A submission needs {' and '.join(missing)}.")
     try:
         check_folder_name(folder)
-        return parse(Entrant, to_json(details | {"url": url}))
+        return parse_or_refuse(Entrant, to_json(details | {"url": url}))
     except Refused as refusal:
         raise UserError(f"Upstream would refuse this submission: {refusal}.") from None
 
@@ -56,8 +56,9 @@ def keep_games(
         zipped = gzip.compress(to_json(game.recording), compresslevel=6)
         write_atomically(folder / f"game-{count:02}.json.gz", zipped)
         if entrant:
-            details = entrant.model_dump()
-            manifest = Manifest(**details, benchVersion=1, recordedAt=now_text(), games=count)
+            manifest = SubmissionManifest(
+                **entrant.model_dump(), benchVersion=1, recordedAt=now_text(), games=count
+            )
             text = manifest.model_dump_json(indent=2, exclude_none=True)
             write_atomically(folder / MANIFEST, text + "\n")
         yield game

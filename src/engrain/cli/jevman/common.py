@@ -32,7 +32,7 @@ endpoint_token_option = click.option(
 
 def prepare() -> None:
     require_extra("jevman", "numba", "threadpoolctl")
-    from engrain.jevman import explaining_waits, prune_compiled_code
+    from engrain.jevman.game.jit import explaining_waits, prune_compiled_code
 
     prune_compiled_code()
     click.get_current_context().with_resource(explaining_waits())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,12 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from engrain.cli.bench import ray_option
-from engrain.cli.common import (
-    json_option,
-    llm_options,
-    models_option,
-    print_json,
-)
+from engrain.cli.common import json_option, llm_options, models_option, print_json
 from engrain.cli.jevman.common import (
     FOLDER,
     endpoint_token_option,
@@ -30,7 +24,7 @@ from engrain.support.output.progress import aside, progress
 from engrain.support.output.terminal import table
 
 if TYPE_CHECKING:
-    from engrain.jevman import Played, Summary
+    from engrain.jevman import ScoreSummary
     from engrain.jevman.players.llm import Cost, LLMPlayer
     from engrain.server import Settings
 
@@ -99,6 +93,7 @@ def play_command(
     from dataclasses import asdict, replace
 
     from engrain import jevman
+    from engrain.jevman.arena.standard import with_progress
 
     if submit and (out or not real_time):
         raise UserError("--submit needs --real-time, and takes the place of --out.")
@@ -121,11 +116,11 @@ def play_command(
     entrant = jevman.enter(submit, player, **entry) if submit else None
     if submit and games < _REAL_TIME_GAMES:
         aside(f"Upstream takes no submission of fewer than {_REAL_TIME_GAMES} games.")
-    name, thinker = jevman.public_name(player), None
+    name, llm_player = jevman.public_name(player), None
     while_playing = click.get_current_context().with_resource(ExitStack())
     if is_llm:
-        thinker = _open_llm(while_playing, model, base_url, decisions)
-        played = jevman.play(thinker, games, seed, name=name)
+        llm_player = _open_llm(while_playing, model, base_url, decisions)
+        played = jevman.play(llm_player, games, seed, name=name)
     elif real_time:
         url = player if jevman.is_url(player) else _serve_meanwhile(player, models)
         called, at_once = entry["name"] or name, workers or _REAL_TIME_AT_ONCE
@@ -137,9 +132,9 @@ def play_command(
         )
     if folder := submit or out:
         played = jevman.keep_games(played, folder, entrant)
-    summary = jevman.summarise(_counting(played, games))
+    summary = jevman.summarise(with_progress("Playing", played, games))
     while_playing.close()
-    cost = thinker and thinker.cost
+    cost = llm_player and llm_player.cost
     if cost and cost.decisions == decisions:
         aside(f"The benchmark's greedy rule played on after the LLM's {decisions:,} decisions.")
         name, summary = "llm and then greedy", replace(summary, median_ms=None, p99_ms=None)
@@ -197,14 +192,7 @@ def _serve_meanwhile(player: str, models: Path) -> str:
     return click.get_current_context().with_resource(running(settings))
 
 
-def _counting(played: Iterable[Played], games: int) -> Iterator[Played]:
-    with progress("Playing", games, "game") as advance:
-        for game in played:
-            advance(1)
-            yield game
-
-
-def _report(player: str, summary: Summary, published: dict[str, int]) -> str:
+def _report(player: str, summary: ScoreSummary, published: dict[str, int]) -> str:
     score = f"{summary.mean_score:,.0f}"
     if summary.standard_error is not None:
         score += f" ± {summary.standard_error:,.0f}"

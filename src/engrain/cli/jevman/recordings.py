@@ -6,17 +6,8 @@ from pathlib import Path
 
 import click
 
-from engrain.cli.common import (
-    json_option,
-    models_option,
-    print_json,
-)
-from engrain.cli.jevman.common import (
-    endpoint_token_option,
-    player_option,
-    prepare,
-    seed_option,
-)
+from engrain.cli.common import json_option, models_option, print_json
+from engrain.cli.jevman.common import endpoint_token_option, player_option, prepare, seed_option
 from engrain.support.errors import UserError
 from engrain.support.output.terminal import printable
 

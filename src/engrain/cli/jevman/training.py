@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from engrain.cli.common import (
+    Command,
     json_option,
     llm_options,
     models_option,
@@ -17,9 +19,7 @@ from engrain.cli.common import (
     runs_option,
     unconfined_option,
 )
-from engrain.cli.jevman.common import (
-    prepare,
-)
+from engrain.cli.jevman.common import prepare
 from engrain.support.errors import UserError
 from engrain.support.output.terminal import printable, table
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from engrain.jevman.training.learn import Learned
 
 _MOST_PROGRAM_BYTES = 100_000
-_EFFORT, _SEED = click.FloatRange(0, 100, min_open=True), click.IntRange(0, 10**6)
+_SEED = click.IntRange(0, 10**6)
 _STAGES = {
     "start": "The program at the start",
     "written": "The LLM's best program",
@@ -36,18 +36,24 @@ _STAGES = {
 }
 
 
+def _effort_option(meaning: str) -> Callable[[Command], Command]:
+    def refuse_nan(context: object, option: object, effort: float) -> float:
+        if math.isnan(effort):  # It passes any range.
+            raise UserError("Give --effort a number above 0.")
+        return effort
+
+    kind = click.FloatRange(0, 100, min_open=True)
+    return click.option(
+        "--effort", type=kind, default=1.0, show_default=True, callback=refuse_nan, help=meaning
+    )
+
+
 @click.command("train")
 @click.argument(
     "player", type=click.Choice(["cloned", "text", "steady", "planner"]), default="cloned"
 )
 @click.option("--task", help="The name to save it under.  [default: my_PLAYER]")
-@click.option(
-    "--effort",
-    type=_EFFORT,
-    default=1.0,
-    show_default=True,
-    help="The amount of play, as a multiple of what the shipped player had.",
-)
+@_effort_option("The amount of play, as a multiple of what the shipped player had.")
 @click.option("--seed", type=_SEED, default=0, show_default=True)
 @models_option
 @json_option
@@ -64,11 +70,11 @@ def train_command(
       engrain jevman play --player my_cloned
     """
     prepare()
-    from engrain.jevman.training.train import train
+    from engrain.jevman.training.train import train_player
 
-    trained = train(player, task or f"my_{player}", models, effort=effort, seed=seed)
+    trained = train_player(player, task or f"my_{player}", models, effort=effort, seed=seed)
     if as_json:
-        print_json({"player": trained.player} | trained.figures)
+        print_json({"player": trained.player} | trained.figures | {"notices": trained.notices})
     else:
         click.echo(printable(trained.account))
         click.echo(printable(f"Try it: engrain jevman play --player {trained.player}"))
@@ -91,13 +97,7 @@ def train_command(
     show_default=True,
     help="The LLM's tries at a better program.",
 )
-@click.option(
-    "--effort",
-    type=_EFFORT,
-    default=1.0,
-    show_default=True,
-    help="The amount of tuning and cloning, as a multiple of the usual.",
-)
+@_effort_option("The amount of tuning and cloning, as a multiple of the usual.")
 @click.option("--seed", type=_SEED, default=0, show_default=True, help="Another gives another run.")
 @runs_option
 @unconfined_option
@@ -125,27 +125,38 @@ def learn_command(
     """
     prepare()
     from engrain import learn, llm
-    from engrain.jevman.training import learn as learning
+    from engrain.jevman.training.learn import TEACHER, learn_player
 
     if no_llm and (model or base_url):
         raise UserError(
             "--no-llm has no use for --model or --base-url: leave out one or the other."
         )
-    if math.isnan(settings["effort"]):
-        raise UserError("Give --effort a number above 0.")
     if start == "heuristic" or (no_llm and start is None):
-        start = str(learning.TEACHER)
+        start = str(TEACHER)
     code = None if start is None else _read_program(Path(start))
-    folder = learning.folder_for(task, models)
+    folder = _folder_for(task, models)
     try:
         with nullcontext() if no_llm else llm.connect(model, base_url) as writer:
-            learned = learning.learn_player(folder, code, writer, **settings)
+            learned = learn_player(folder, code, writer, **settings)
     except learn.NothingLearnedError as failure:
         raise click.ClickException(printable(str(failure))) from None
     if as_json:
         print_json(learned.to_json())
     else:
         click.echo(_report(learned, models))
+
+
+def _folder_for(task: str, models: Path) -> Path:
+    """Where a player will be saved. Whatever would stop that is refused before the work."""
+    from engrain import classifier
+    from engrain.jevman.players.registry import KIND_OF_PLAYER, LLM_PLAYER, WEIGHTS_SUFFIX
+
+    if task in (*KIND_OF_PLAYER, LLM_PLAYER) or task.endswith(WEIGHTS_SUFFIX):
+        raise UserError(f"`--player {task}` would not play it: choose another --task.")
+    folder = classifier.task_folder(task, models)
+    classifier.check_writable(folder)
+    models.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def _read_program(path: Path) -> str:
@@ -162,8 +173,7 @@ def _report(learned: Learned, models: Path) -> str:
     import shlex
 
     run = learned.improvement
-    stages = {**run.stages, "clone": learned.clone}
-    rows = [(_STAGES[name], str(standing or "failed")) for name, standing in stages.items()]
+    rows = [(_STAGES[name], str(score or "failed")) for name, score in learned.stages.items()]
     cost = f", {run.calls} LLM calls and {run.tokens:,} tokens" if run.calls else ""
     where = [] if models == Path("models") else ["--models", str(models)]
     lines = [

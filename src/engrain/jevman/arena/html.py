@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from engrain.jevman.arena.referee import result_of
+from engrain.jevman.arena.referee import game_result
 from engrain.jevman.arena.replay import Replay
 from engrain.jevman.game import scheduler
 from engrain.jevman.game.jit import snapshot
 from engrain.jevman.game.maze import FRUIT_TILE, LAYOUT, PELLETS, PLACES
-from engrain.jevman.game.questions import CLOSED, ESCAPE, Question, key_text
-from engrain.jevman.game.rules import FRUITS, GHOST_STATES, STATUSES, Game, fruit_of, position
+from engrain.jevman.game.questions import CLOSED, ESCAPE, MazeQuestion, key_text
+from engrain.jevman.game.rules import FRUITS, GHOST_STATES, STATUSES, GameState, fruit_of, position
 from engrain.jevman.game.scheduler import Match
 from engrain.jevman.protocol.encode import Json, write_closing, write_question
 from engrain.jevman.protocol.recording import Recording
@@ -27,13 +27,13 @@ def render_replay(recording: Recording) -> str:
     samples, meals, questions = [], [], _Questions(recording)
     pellets = PELLETS
     for frame in replay.run(stops=range(0, len(clock), _FRAMES_A_SAMPLE)):
-        game = snapshot(Game, replay.match.game)
+        game = snapshot(GameState, replay.match.game)
         samples.append(_sample(clock[frame], game))
         for tile in np.flatnonzero(pellets > game.pellets):
             meals.append([game.level, *PLACES[tile], samples[-1][0]])
         pellets = np.array(game.pellets)
         questions.update(replay.match, game, frame)
-    samples.append(_sample(clock[-1], snapshot(Game, replay.match.game)))
+    samples.append(_sample(clock[-1], snapshot(GameState, replay.match.game)))
     data = {
         "maze": LAYOUT,
         "fruitPlace": PLACES[FRUIT_TILE],
@@ -44,12 +44,12 @@ def render_replay(recording: Recording) -> str:
         "meals": meals,
         "questions": questions.answered(clock),
     }
-    result = result_of(replay.match, recording.events)
+    result = game_result(replay.match, recording.events)
     player = str(recording.model or "A player")[:80]
     return render_page("engrain.jevman", "replay.html", player=player, result=result, data=data)
 
 
-def _sample(seconds: float, game: Game) -> list[Any]:
+def _sample(seconds: float, game: GameState) -> list[Any]:
     """In the order in which replay.js unpacks it."""
     actors = [
         [*(round(float(axis), 2) for axis in position(actor)), actor.direction, actor.state]
@@ -74,8 +74,8 @@ class _Questions:
         for frame, key, direction in recording.decisions:  # Events are optional; moves are not.
             self._decisions[key].append((frame, {"taken": direction}))
 
-    def update(self, match: Match, game: Game, frame: int) -> None:
-        *keys, has_fruit = scheduler.outlook(match)
+    def update(self, match: Match, game: GameState, frame: int) -> None:
+        *keys, has_fruit = scheduler.open_keys(match)
         for kind, key in enumerate(keys):
             if asked := self._open.get(kind):
                 if (asked["key"], asked["fruit"]) == (key_text(key), has_fruit):
@@ -83,11 +83,9 @@ class _Questions:
                 self._open.pop(kind)["until"] = frame
             if key != CLOSED:
                 scheduler.pose_afresh(match, kind)
-                question = snapshot(Question, match.slots[kind].fresh)
-                self._open[kind] = _shown(game, question) | {
-                    "from": frame,
-                    "until": self._last_frame,
-                }
+                question = snapshot(MazeQuestion, match.slots[kind].fresh)
+                span = {"from": frame, "until": self._last_frame}
+                self._open[kind] = _shown(game, question) | span
                 self._asked.append(self._open[kind])
 
     def answered(self, clock: list[float]) -> list[Json]:
@@ -96,13 +94,11 @@ class _Questions:
                 is_move = "taken" in decision
                 if asked["from"] < frame <= asked["until"] - is_move:
                     _note_decision(asked, decision)
-            asked["from"], asked["until"] = (
-                round(clock[asked[end]], 3) for end in ("from", "until")
-            )
+            asked |= {end: round(clock[asked[end]], 3) for end in ("from", "until")}
         return self._asked
 
 
-def _shown(game: Game, question: Question) -> Json:
+def _shown(game: GameState, question: MazeQuestion) -> Json:
     return {
         "key": key_text(question.key),
         "fruit": question.has_fruit,
@@ -123,6 +119,6 @@ def _note_decision(asked: Json, decision: Json) -> None:
     asked["choice"] = str(decision.get("choice"))
     if decision.get("source") == "fallback":
         asked["fallback"] = str(decision.get("reason"))
-    if isinstance(odds := decision.get("probabilities"), dict):
-        usable = {way: p for way, p in odds.items() if type(p) in (int, float) and 0 <= p <= 1}
+    if isinstance(given := decision.get("probabilities"), dict):
+        usable = {way: p for way, p in given.items() if type(p) in (int, float) and 0 <= p <= 1}
         asked["odds"] |= {way: round(p, 3) for way, p in usable.items()}

@@ -4,12 +4,11 @@ import json
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Event
 
 from engrain.decision import Client, EndpointError
-from engrain.jevman.arena.referee import MOST_IN_FLIGHT, TIMEOUT_MS, Call, Referee
+from engrain.jevman.arena.referee import MOST_IN_FLIGHT, TIMEOUT_MS, PendingCall, Referee
 from engrain.jevman.arena.standard import Played
 from engrain.jevman.protocol.encode import WARM_UP, Json
 from engrain.support.errors import UserError
@@ -21,7 +20,7 @@ _WARM_SECONDS, _WARM_UP_ATTEMPT_SECONDS, _WARM_UP_SECONDS = 1.8, 30, 300
 _GATEWAY_TIMEOUT = 504
 
 
-class Remote:
+class HttpEndpoint:
     """An endpoint at a URL, which is posted to exactly as given."""
 
     def __init__(
@@ -38,7 +37,7 @@ class Remote:
 
 def warm_up(url: str, token: str | None) -> None:
     """Ask the benchmark's warm-up question until the endpoint answers it promptly."""
-    endpoint = Remote(url, token, _WARM_UP_ATTEMPT_SECONDS)
+    endpoint = HttpEndpoint(url, token, _WARM_UP_ATTEMPT_SECONDS)
     deadline = time.monotonic() + _WARM_UP_SECONDS
     while (started := time.monotonic()) < deadline:
         try:
@@ -54,41 +53,34 @@ def warm_up(url: str, token: str | None) -> None:
     raise UserError(f"The endpoint never answered the warm-up within {_WARM_SECONDS} s.")
 
 
-@dataclass(frozen=True)
-class _Arrival:
-    call: Call
-    latency_ms: float
-    outcome: Json | str
-    """The reply, or why there is none."""
-
-
 def play_in_real_time(url: str, token: str | None, name: str, stop: Event) -> Played:
     """Play one game of up to 300 s. Setting `stop` abandons it."""
-    endpoint, referee = Remote(url, token, TIMEOUT_MS / 1000), Referee(name)
-    arrivals: SimpleQueue[_Arrival] = SimpleQueue()
+    endpoint, referee = HttpEndpoint(url, token, TIMEOUT_MS / 1000), Referee(name)
+    arrivals: SimpleQueue[tuple[PendingCall, Json | str, float]] = SimpleQueue()
     frames, answer_ms = [], []
     with ThreadPoolExecutor(MOST_IN_FLIGHT) as callers:
         before = time.perf_counter()
         while not referee.is_over and not stop.is_set():
             time.sleep(_SLEEP_SECONDS)
             while not arrivals.empty():
-                arrival = arrivals.get()
-                if isinstance(arrival.outcome, str):
-                    referee.fail(arrival.call, arrival.outcome)
+                answered, outcome, latency_ms = arrivals.get()
+                if isinstance(outcome, str):
+                    referee.fail(answered, outcome)
                 else:
-                    referee.reply(arrival.call, arrival.outcome, round(arrival.latency_ms))
-                    answer_ms.append(arrival.latency_ms)
+                    referee.reply(answered, outcome, round(latency_ms))
+                    answer_ms.append(latency_ms)
             now = time.perf_counter()
             seconds = math.floor(min(now - before, _LONGEST_FRAME_SECONDS) * 10_000 + 0.5) / 10_000
             call, before = referee.ask(now * 1000), now
             referee.advance(seconds)
             frames.append(seconds)
             if call:
-                callers.submit(lambda call: arrivals.put(_make(call, endpoint)), call)
+                callers.submit(lambda call: arrivals.put((call, *_post(call, endpoint))), call)
     return Played(referee.result(), referee.recording(frames), answer_ms)
 
 
-def _make(call: Call, endpoint: Remote) -> _Arrival:
+def _post(call: PendingCall, endpoint: HttpEndpoint) -> tuple[Json | str, float]:
+    """The reply, or why there is none, and the milliseconds that it took."""
     started = time.perf_counter()
     outcome: Json | str
     try:
@@ -101,4 +93,4 @@ def _make(call: Call, endpoint: Remote) -> _Arrival:
     latency_ms = (time.perf_counter() - started) * 1000
     if timed_out or latency_ms > TIMEOUT_MS:
         outcome = "endpoint timed out"
-    return _Arrival(call, latency_ms, outcome)
+    return outcome, latency_ms

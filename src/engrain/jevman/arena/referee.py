@@ -7,8 +7,8 @@ from typing import Any
 from engrain.jevman.game import scheduler
 from engrain.jevman.game.jit import Array, record, snapshot
 from engrain.jevman.game.maze import DIRECTIONS, PELLET_COUNT, PLACES
-from engrain.jevman.game.questions import ESCAPE, NAMES, NONE, Question, key_text
-from engrain.jevman.game.rules import GHOST_STATES, GHOSTS, LIVES, Game
+from engrain.jevman.game.questions import ESCAPE, NAMES, NONE, MazeQuestion, key_text
+from engrain.jevman.game.rules import GHOST_STATES, GHOSTS, LIVES, GameState
 from engrain.jevman.game.scheduler import (
     FRUIT_CHANGED,
     GHOST_TURNED,
@@ -25,23 +25,16 @@ TIMEOUT_MS = 2000
 MOST_IN_FLIGHT = 3
 
 
-@dataclass(frozen=True)
-class Asked:
-    """A question in a call. `serial` tells it from a later one with the same key."""
-
-    serial: int
-    question: Question
-
-
 @dataclass(frozen=True, eq=False)
-class Call:
+class PendingCall:
     request: Json
-    asked: list[Asked]
+    asked: dict[int, MazeQuestion]
+    """By serial, which tells a question from a later one with the same key."""
     sent_ms: float
 
 
 @dataclass(frozen=True)
-class Result:
+class GameResult:
     score: int
     level: int
     survived_seconds: float
@@ -64,14 +57,14 @@ class Referee:
         self.match = new_match()
         self.decisions: list[list[Any]] = []
         self.events: list[list[Any]] = []
-        self._in_flight: list[Call] = []
+        self._in_flight: list[PendingCall] = []
         self._held: dict[int, Json] = {}
 
     @property
     def is_over(self) -> bool:
         return scheduler.is_over(self.match)
 
-    def ask(self, now_ms: float) -> Call | None:
+    def ask(self, now_ms: float) -> PendingCall | None:
         """Update the scheduler for this frame. Returns the call to make, if there is one."""
         any_unsent = scheduler.refresh(self.match)
         self._read_notes()
@@ -81,7 +74,7 @@ class Referee:
         may_send = any_unsent and len(self._in_flight) < MOST_IN_FLIGHT
         return self._send(now_ms) if may_send else None
 
-    def skip_to_call(self, frames: Array) -> Call | None:
+    def skip_to_call(self, frames: Array) -> PendingCall | None:
         """Play through the frames that ask nothing, and `ask` in the next. None once it is over."""
         while not self.is_over:
             asks = scheduler.play_until_asked(self.match, frames)
@@ -94,7 +87,7 @@ class Referee:
         scheduler.advance(self.match, seconds)
         self._read_notes()
 
-    def reply(self, call: Call, body: Json, latency_ms: int) -> None:
+    def reply(self, call: PendingCall, body: Json, latency_ms: int) -> None:
         """Hand in the body of a reply."""
         answers = body.get("answers")
         if not isinstance(answers, dict):
@@ -110,14 +103,13 @@ class Referee:
             costUsd=body["costUsd"] if _is_number(body.get("costUsd")) else None,
             costEstimated=False,
         )
-        for asked in call.asked:
-            question = asked.question
-            if self._is_pending(asked):
+        for serial, question in call.asked.items():
+            if self._is_pending(serial, question):
                 self._take(question, answers.get(NAMES[question.kind]), latency_ms)
             else:
                 self._event(type="stale", actor="pacman", key=key_text(question.key))
 
-    def fail(self, call: Call, message: str) -> None:
+    def fail(self, call: PendingCall, message: str) -> None:
         self._in_flight.remove(call)
         self._event(type="error", message=message)
         self._fall_back(call, "error")
@@ -134,57 +126,58 @@ class Referee:
             "final": final_of(self.match),
         }
 
-    def result(self) -> Result:
-        return result_of(self.match, self.events)
+    def result(self) -> GameResult:
+        return game_result(self.match, self.events)
 
-    def _send(self, now_ms: float) -> Call:
-        game, slots = snapshot(Game, self.match.game), self.match.slots
-        asked, questions = [], {}
+    def _send(self, now_ms: float) -> PendingCall:
+        game, slots = snapshot(GameState, self.match.game), self.match.slots
+        asked, questions = {}, {}
         for slot in sorted(slots, key=lambda slot: slot.serial):
             if slot.stage == UNSENT:
                 slot.stage = SENT
-                question = snapshot(Question, slot.question)
+                asked[slot.serial] = question = snapshot(MazeQuestion, slot.question)
                 route = NONE
                 if question.has_fruit:
                     route = scheduler.current_fruit_route(self.match, question.kind)
-                asked.append(Asked(slot.serial, question))
                 questions[NAMES[question.kind]] = write_question(game, question, route)
-        call = Call({"state": write_state(game), "questions": questions}, asked, now_ms)
+        call = PendingCall({"state": write_state(game), "questions": questions}, asked, now_ms)
         self._in_flight.append(call)
         return call
 
-    def _is_pending(self, asked: Asked) -> bool:
-        slot = self.match.slots[asked.question.kind]
-        return slot.serial == asked.serial and slot.stage == SENT
+    def _is_pending(self, serial: int, question: MazeQuestion) -> bool:
+        slot = self.match.slots[question.kind]
+        return slot.serial == serial and slot.stage == SENT
 
-    def _take(self, question: Question, answer: Any, latency_ms: int) -> None:
+    def _take(self, question: MazeQuestion, answer: Any, latency_ms: int) -> None:
         options = _options(question)
         is_choice = isinstance(answer, dict) and answer.get("type") == "choice"
         if not is_choice or answer.get("choice") not in options:
             self._hold_greedy(question, "invalid answer", latency_ms)
             return
         choice = scheduler.deliver(self.match, question.kind, DIRECTIONS.index(answer["choice"]))
-        odds = answer.get("probabilities")
-        odds = odds if isinstance(odds, dict) else {}
+        given = answer["probabilities"] if isinstance(answer.get("probabilities"), dict) else {}
         self._hold(
             question,
             choice,
             latency_ms,
-            probabilities={name: odds[name] for name in options if _is_number(odds.get(name))},
+            probabilities={name: given[name] for name in options if _is_number(given.get(name))},
             confidence=answer["confidence"] if _is_number(answer.get("confidence")) else None,
             source="jev",
             model=self.player,
         )
 
-    def _fall_back(self, call: Call, reason: str) -> None:
-        for asked in filter(self._is_pending, call.asked):
-            self._hold_greedy(asked.question, reason, None)
+    def _fall_back(self, call: PendingCall, reason: str) -> None:
+        for serial, question in call.asked.items():
+            if self._is_pending(serial, question):
+                self._hold_greedy(question, reason, None)
 
-    def _hold_greedy(self, question: Question, reason: str, latency_ms: int | None) -> None:
+    def _hold_greedy(self, question: MazeQuestion, reason: str, latency_ms: int | None) -> None:
         choice = scheduler.deliver(self.match, question.kind, NONE)
         self._hold(question, choice, latency_ms, source="fallback", reason=reason)
 
-    def _hold(self, question: Question, choice: int, latency_ms: int | None, **how: Any) -> None:
+    def _hold(
+        self, question: MazeQuestion, choice: int, latency_ms: int | None, **how: Any
+    ) -> None:
         x, y = PLACES[question.tile]
         decision = {
             "actor": "pacman",
@@ -215,7 +208,7 @@ class Referee:
                 self.decisions.append(decision_of(note))
                 continue
             if note.what == FRUIT_CHANGED:
-                fresh = snapshot(Question, self.match.slots[note.subject].fresh)
+                fresh = snapshot(MazeQuestion, self.match.slots[note.subject].fresh)
                 self._hold(fresh, note.direction, None, source="fallback", reason="fruit changed")
             else:
                 self._event(type="superseded", decision=self._held[note.subject])
@@ -248,13 +241,13 @@ def decision_of(note: Note) -> list[Any]:
 
 
 def final_of(match: Match) -> dict[str, int]:
-    game = snapshot(Game, match.game)
+    game = snapshot(GameState, match.game)
     frames = int(match.frame)
     return {"score": game.score, "lives": game.lives, "level": game.level, "frames": frames}
 
 
-def result_of(match: Match, events: list[Any]) -> Result:
-    game = snapshot(Game, match.game)
+def game_result(match: Match, events: list[Any]) -> GameResult:
+    game = snapshot(GameState, match.game)
     latencies = [event["latencyMs"] for _, event in events if event["type"] == "call"]
     decisions = fallbacks = 0
     for _, event in events:
@@ -262,7 +255,7 @@ def result_of(match: Match, events: list[Any]) -> Result:
         decision = event.get("decision")
         decisions += sign
         fallbacks += sign * (isinstance(decision, dict) and decision.get("source") == "fallback")
-    return Result(
+    return GameResult(
         score=game.score,
         level=game.level,
         survived_seconds=float(match.played),
@@ -278,7 +271,7 @@ def result_of(match: Match, events: list[Any]) -> Result:
     )
 
 
-def _options(question: Question) -> list[str]:
+def _options(question: MazeQuestion) -> list[str]:
     return [DIRECTIONS[option.direction] for option in question.options[: question.count]]
 
 

@@ -56,7 +56,7 @@ class Replay:
             raise Refused(f"`final` differs from the replay, which gives {final}")
 
     def _watch_questions(self, frame: int) -> None:
-        for kind, key in enumerate(scheduler.outlook(self.match)[:2]):
+        for kind, key in enumerate(scheduler.open_keys(self.match)[:2]):
             if key != self._open[kind]:
                 self._open[kind], self._opened_in[kind] = key, frame
                 self._escape_answered &= kind != ESCAPE

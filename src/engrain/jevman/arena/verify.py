@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engrain.jevman.arena.replay import Replay
+from engrain.jevman.arena.standard import with_progress
 from engrain.jevman.game.scheduler import Note
 from engrain.jevman.protocol.recording import (
     FEWEST_GAMES,
     GAME_FILES,
     MANIFEST,
-    Manifest,
     Refused,
+    SubmissionManifest,
     check_folder_name,
-    parse,
+    parse_or_refuse,
     read_recording,
 )
 from engrain.support.errors import UserError
-from engrain.support.output.progress import progress
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     scores: list[int]
     """Those of the games that replay."""
     problems: list[str]
@@ -32,7 +32,7 @@ class Verdict:
         return not self.problems
 
 
-def verify(path: Path | str) -> Verdict:
+def verify(path: Path | str) -> Verification:
     """Check one recording, or a submission folder with its manifest."""
     path = Path(path)
     if not path.exists():
@@ -45,18 +45,16 @@ def verify(path: Path | str) -> Verdict:
     problems = _folder_problems(path, len(files)) if path.is_dir() else []
     scores: list[int] = []
     first_with: dict[bytes, Path] = {}
-    with progress("Replaying", len(files), "game") as advance:
-        for file in files:
-            try:
-                score, storyline = _replay(file)
-            except Refused as refusal:
-                problems.append(f"{file.name}: {refusal}")
-            else:
-                scores.append(score)
-                if (first := first_with.setdefault(storyline, file)) != file:
-                    problems.append(f"{file.name}: it is a twin of {first.name}")
-            advance(1)
-    return Verdict(scores, problems)
+    for file in with_progress("Replaying", files, len(files)):
+        try:
+            score, digest = _replay(file)
+        except Refused as refusal:
+            problems.append(f"{file.name}: {refusal}")
+        else:
+            scores.append(score)
+            if (first := first_with.setdefault(digest, file)) != file:
+                problems.append(f"{file.name}: it is a twin of {first.name}")
+    return Verification(scores, problems)
 
 
 def _number_order(file: Path) -> tuple[int, str]:
@@ -74,7 +72,8 @@ def _folder_problems(folder: Path, games: int) -> list[str]:
     try:
         if not (folder / MANIFEST).is_file():
             raise Refused("it is missing; `play --real-time --submit` writes one")
-        if (stated := parse(Manifest, (folder / MANIFEST).read_bytes()).games) != games:
+        stated = parse_or_refuse(SubmissionManifest, (folder / MANIFEST).read_bytes()).games
+        if stated != games:
             raise Refused(f"`games` is {stated}, but there are {games} files")
     except Refused as refusal:
         problems.append(f"{MANIFEST}: {refusal}")
@@ -86,8 +85,8 @@ def _replay(file: Path) -> tuple[int, bytes]:
     replay = Replay(read_recording(file))
     for _ in replay.run():
         pass
-    storyline = hashlib.sha256(repr([_moment(move) for move in replay.moves]).encode())
-    return int(replay.match.game.score), storyline.digest()
+    moments = hashlib.sha256(repr([_moment(move) for move in replay.moves]).encode())
+    return int(replay.match.game.score), moments.digest()
 
 
 def _moment(move: Note) -> object:

@@ -2,8 +2,11 @@
 
 import dataclasses
 import hashlib
+import os
+import shutil
+import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
@@ -16,38 +19,36 @@ from numpy.typing import NDArray
 from engrain.support.files import cache_folder
 from engrain.support.output.progress import aside
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Record = TypeVar("Record")
+Jitted = TypeVar("Jitted", bound=Callable[..., Any])
+Struct = TypeVar("Struct")
 Array = NDArray[Any]
 
+_UNUSED_SECONDS = 14 * 24 * 3600  # Another environment's Engrain may share the cache.
 
-def compiled(function: Function) -> Function:
+
+def compiled(function: Jitted) -> Jitted:
     """Compile `function` at its first call from Python, and keep the result in the user's cache."""
     usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     folder = cache_folder() / "numba" / fingerprint()
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(Jitted, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     finally:
         numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
 
 
-def inner(function: Function) -> Function:
+def inner(function: Jitted, fastmath: bool = False) -> Jitted:
     """Compile `function` for other compiled code only, which takes half the time."""
-    return _inner(function, fastmath=False)
-
-
-def vectorised(function: Function) -> Function:
-    """Like `inner`, but sums may be reordered. Never for the rules, which are exact to the bit."""
-    return _inner(function, fastmath=True)
-
-
-def _inner(function: Function, fastmath: bool) -> Function:
     decorate = numba.extending.register_jitable(error_model="numpy", fastmath=fastmath, _nrt=False)
     return decorate(function)
 
 
-class _Notice(event.Listener):
+def vectorised(function: Jitted) -> Jitted:
+    """Like `inner`, but sums may be reordered. Never for the rules, which are exact to the bit."""
+    return inner(function, fastmath=True)
+
+
+class _CompileListener(event.Listener):
     told = False
 
     def on_start(self, event: object) -> None:
@@ -61,7 +62,7 @@ class _Notice(event.Listener):
 
 def explaining_waits() -> AbstractContextManager[object]:
     """Within this block, tell the user if there is anything to compile."""
-    return event.install_listener("numba:compile", _Notice())
+    return event.install_listener("numba:compile", _CompileListener())
 
 
 @cache
@@ -69,6 +70,16 @@ def fingerprint() -> str:
     """A hash of the whole package, since Numba misses changes in a callee's file."""
     sources = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py")))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+
+
+def prune_compiled_code() -> None:
+    """Mark this version's folders as used, and delete those that none has marked for two weeks."""
+    for folder in (cache_folder() / "numba").glob("[0-9a-f]" * 16):
+        with suppress(OSError):  # The cache is read-only, or another process got there first.
+            if folder.name == fingerprint():
+                os.utime(folder)
+            elif time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(folder)
 
 
 @cache
@@ -83,19 +94,19 @@ def layout(kind: Any) -> Any:
     return np.dtype((np.record, fields), align=True)
 
 
-def records(kind: type[Record], count: int) -> list[Record]:
+def records(kind: type[Struct], count: int) -> list[Struct]:
     """An array of zeroed records, typed as the list that it acts like."""
-    return cast(list[Record], np.zeros(count, layout(cast(Any, kind))))
+    return cast(list[Struct], np.zeros(count, layout(cast(Any, kind))))
 
 
-def record(kind: type[Record]) -> Record:
+def record(kind: type[Struct]) -> Struct:
     """One zeroed record, which compiled code changes in place."""
     return records(kind, 1)[0]
 
 
-def live(kind: type[Record], plain: Record) -> Record:
+def live(kind: type[Struct], plain: Struct) -> Struct:
     """A record with the values of a dataclass: the reverse of `snapshot`."""
-    return cast(Record, np.array([_values(plain)], layout(cast(Any, kind)))[0])
+    return cast(Struct, np.array([_values(plain)], layout(cast(Any, kind)))[0])
 
 
 def _values(plain: Any) -> Any:
@@ -107,9 +118,9 @@ def _values(plain: Any) -> Any:
     return tuple(value if type(value) in (int, float, bool) else _values(value) for value in values)
 
 
-def snapshot(kind: type[Record], live: Record) -> Record:
+def snapshot(kind: type[Struct], live: Struct) -> Struct:
     """A copy of a record in plain Python values, which are many times quicker to read."""
-    return cast(Record, _reader(cast(Any, kind))(cast(np.void, live).item()))
+    return cast(Struct, _reader(cast(Any, kind))(cast(np.void, live).item()))
 
 
 @cache

@@ -25,7 +25,7 @@ from engrain.jevman.game.maze import (
     TILES,
     WALL,
 )
-from engrain.jevman.game.rules import FRIGHTENED, GHOSTS, NORMAL, PLAYING, Game, occupied
+from engrain.jevman.game.rules import FRIGHTENED, GHOSTS, NORMAL, PLAYING, GameState, occupied
 
 NAMES = ("pacman_escape", "pacman")
 ESCAPE, JUNCTION = range(2)  # The order in which they are opened.
@@ -60,7 +60,7 @@ class Option:
 
 
 @dataclass(slots=True)
-class Question:
+class MazeQuestion:
     key: int
     kind: int
     tile: int
@@ -77,7 +77,7 @@ class Question:
 
 
 @inner
-def open_key(game: Game, kind: int) -> int:
+def open_key(game: GameState, kind: int) -> int:
     """The number that identifies the open question of this kind, or CLOSED."""
     pacman = game.pacman
     if kind == JUNCTION:
@@ -107,7 +107,7 @@ def ghosts_in(bits: int) -> list[str]:
 
 
 @inner
-def _next_junction(game: Game) -> tuple[int, int, int]:
+def _next_junction(game: GameState) -> tuple[int, int, int]:
     """Its tile, Pac-Man's heading when he gets there, and his distance from it."""
     tile, direction = game.pacman.tile, game.pacman.direction
     if game.waiting:
@@ -117,7 +117,7 @@ def _next_junction(game: Game) -> tuple[int, int, int]:
 
 
 @inner
-def _threats(game: Game) -> int:
+def _threats(game: GameState) -> int:
     pacman = game.pacman
     can_turn = pacman.progress > 0 or NEIGHBOUR[pacman.tile, OPPOSITE[pacman.direction]] != WALL
     if game.status != PLAYING or game.waiting or not can_turn:
@@ -131,7 +131,7 @@ def _threats(game: Game) -> int:
 
 
 @inner
-def pose(game: Game, kind: int, question: Question) -> None:
+def pose(game: GameState, kind: int, question: MazeQuestion) -> None:
     """Fill in `question` as it stands now."""
     pacman = game.pacman
     question.key, question.kind, question.count = open_key(game, kind), kind, 0
@@ -159,7 +159,7 @@ def pose(game: Game, kind: int, question: Question) -> None:
 
 
 @inner
-def _survey_food(game: Game, origin: int, option: Option) -> None:
+def _survey_food(game: GameState, origin: int, option: Option) -> None:
     steps, corridor = STEPS[origin, option.direction], IN_CORRIDOR[origin, option.direction]
     nearest, count = FAR, 0
     for tile in range(TILES):
@@ -174,7 +174,7 @@ def _survey_food(game: Game, origin: int, option: Option) -> None:
 
 
 @inner
-def _survey_ghosts(game: Game, origin: int, option: Option) -> None:
+def _survey_ghosts(game: GameState, origin: int, option: Option) -> None:
     move = origin, option.direction
     option.ghost = option.rival_steps = option.prey = FAR
     option.nearby = option.blockers = option.rival = 0
@@ -208,12 +208,12 @@ def _is_safe(option: Option) -> bool:
 
 
 @inner
-def _hunt_reach(game: Game, question: Question) -> int:
+def _hunt_reach(game: GameState, question: MazeQuestion) -> int:
     return math.floor(game.fright_left * 7) - question.lead
 
 
 @inner
-def fruit_route(game: Game, question: Question) -> int:
+def fruit_route(game: GameState, question: MazeQuestion) -> int:
     """The safe direction that reaches the fruit soonest and in time, or NONE."""
     reach = _hunt_reach(game, question)
     route, least = NONE, math.floor(game.fruit_left * 7) - question.lead + 1
@@ -228,7 +228,7 @@ def fruit_route(game: Game, question: Question) -> int:
 
 
 @inner
-def greedy_choice(game: Game, question: Question) -> int:
+def greedy_choice(game: GameState, question: MazeQuestion) -> int:
     """The benchmark's own fallback: prey in reach, else the fruit, else the nearest pellet."""
     any_safe = False
     for index in range(question.count):

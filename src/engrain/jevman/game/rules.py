@@ -78,40 +78,42 @@ class Actor:
 
 
 @dataclass(slots=True)
-class Game:
+class GameState:
+    """The defaults are all zero, like a fresh record's. `start_game` sets up a game."""
+
     pacman: Actor
     ghosts: Annotated[list[Actor], 4]
-    waiting: bool
-    """Pac-Man stands on a junction and needs a direction."""
-    chasing: bool
-    status: int
-    pause_left: float
-    mode_clock: float
-    life_clock: float
-    fright_left: float
-    fruit_left: float
-    """Seconds until the fruit goes; 0 if there is none."""
-    chain: int
-    """Ghosts eaten since the last power pellet."""
-    score: int
-    lives: int
-    level: int
-    pellets_left: int
-    fruits_spawned: int
-    ghosts_eaten: int
-    fruits_eaten: int
     pellets: Annotated[list[np.uint8], TILES]
+    waiting: bool = False
+    """Pac-Man stands on a junction and needs a direction."""
+    chasing: bool = False
+    status: int = 0
+    pause_left: float = 0.0
+    mode_clock: float = 0.0
+    life_clock: float = 0.0
+    fright_left: float = 0.0
+    fruit_left: float = 0.0
+    """Seconds until the fruit goes; 0 if there is none."""
+    chain: int = 0
+    """Ghosts eaten since the last power pellet."""
+    score: int = 0
+    lives: int = 0
+    level: int = 0
+    pellets_left: int = 0
+    fruits_spawned: int = 0
+    ghosts_eaten: int = 0
+    fruits_eaten: int = 0
 
 
 @inner
-def start_game(game: Game, level: int) -> None:
+def start_game(game: GameState, level: int) -> None:
     game.score = game.ghosts_eaten = game.fruits_eaten = game.fruits_spawned = 0
     game.lives = LIVES
     _start_level(game, level)
 
 
 @inner
-def _start_level(game: Game, level: int) -> None:
+def _start_level(game: GameState, level: int) -> None:
     game.level = level
     for tile in range(TILES):
         game.pellets[tile] = PELLETS[tile]
@@ -121,7 +123,7 @@ def _start_level(game: Game, level: int) -> None:
 
 
 @inner
-def _reset(game: Game) -> None:
+def _reset(game: GameState) -> None:
     _place(game.pacman, PACMAN_START, LEFT, NORMAL)
     for index in range(4):
         outside = index == BLINKY
@@ -141,7 +143,7 @@ def _place(actor: Actor, tile: int, direction: int, state: int) -> None:
 
 
 @inner
-def end_pause(game: Game) -> None:
+def end_pause(game: GameState) -> None:
     if game.status == READY:
         game.status = PLAYING
     elif game.status == LEVEL_CLEAR:
@@ -172,7 +174,7 @@ def fright_seconds(level: int) -> int:
 
 
 @inner
-def run_clocks(game: Game, seconds: float) -> None:
+def run_clocks(game: GameState, seconds: float) -> None:
     game.life_clock += seconds
     if game.fright_left > 0:
         game.fright_left = max(0.0, game.fright_left - seconds)
@@ -191,7 +193,7 @@ def run_clocks(game: Game, seconds: float) -> None:
 
 
 @inner
-def _change_ghosts(game: Game, old_state: int, new_state: int) -> None:
+def _change_ghosts(game: GameState, old_state: int, new_state: int) -> None:
     for index in range(4):
         if game.ghosts[index].state == old_state:
             game.ghosts[index].state = new_state
@@ -210,7 +212,7 @@ def _walk(actor: Actor, tiles: float) -> bool:
 
 
 @inner
-def move_pacman(game: Game, seconds: float) -> None:
+def move_pacman(game: GameState, seconds: float) -> None:
     """Move and eat. On a junction he is left `waiting`, with the progress he has to spare."""
     pacman = game.pacman
     if _walk(pacman, PACMAN_SPEED * seconds):
@@ -222,14 +224,14 @@ def move_pacman(game: Game, seconds: float) -> None:
 
 
 @inner
-def turn(game: Game, direction: int) -> None:
+def turn(game: GameState, direction: int) -> None:
     """Send Pac-Man on from the junction where he waits."""
     game.pacman.direction = direction
     game.waiting = False
 
 
 @inner
-def turn_back(game: Game) -> None:
+def turn_back(game: GameState) -> None:
     """Reverse Pac-Man on the spot."""
     pacman = game.pacman
     if pacman.progress > 0:
@@ -239,7 +241,7 @@ def turn_back(game: Game) -> None:
 
 
 @inner
-def _eat(game: Game, tile: int) -> None:
+def _eat(game: GameState, tile: int) -> None:
     pellet = game.pellets[tile]
     if pellet != EMPTY:
         game.pellets[tile] = np.uint8(EMPTY)
@@ -261,7 +263,7 @@ def _eat(game: Game, tile: int) -> None:
 
 
 @inner
-def move_ghosts(game: Game, seconds: float) -> int:
+def move_ghosts(game: GameState, seconds: float) -> int:
     """Move the ghosts in order. Returns a bit for each one that chose its way at a junction."""
     choosers = 0
     for index in range(4):
@@ -295,7 +297,7 @@ def _ghost_choice(ghost: Actor, target: int) -> int:
 
 
 @inner
-def _target(game: Game, index: int) -> int:
+def _target(game: GameState, index: int) -> int:
     ghost, pacman = game.ghosts[index], occupied(game.pacman)
     corner: int = CORNER[index]
     if ghost.state == FRIGHTENED:
@@ -328,7 +330,7 @@ def position(actor: Actor) -> tuple[float, float]:
 
 
 @inner
-def collide(game: Game, deadly_squared: float) -> None:
+def collide(game: GameState, deadly_squared: float) -> None:
     """Settle who touches whom. The rule is TOUCH_SQUARED; a wary planner passes more."""
     x, y = position(game.pacman)
     for index in range(4):

@@ -1,12 +1,13 @@
 """The frame loop: when a question is asked, how long its answer is held, and when it is used.
 
 A question is asked a whole corridor before its junction, and an answer counts from the next frame
-at the earliest. Only one question of each kind is open at a time, so each kind has one `Slot`.
+at the earliest. Only one question of each kind is open at a time, so each kind has one `AnswerSlot`.
 """
 
 from dataclasses import dataclass
 from typing import Annotated
 
+from engrain.jevman.game import rules
 from engrain.jevman.game.jit import Array, compiled, inner
 from engrain.jevman.game.maze import NEIGHBOUR, OPPOSITE, WALL
 from engrain.jevman.game.questions import (
@@ -14,7 +15,7 @@ from engrain.jevman.game.questions import (
     ESCAPE,
     JUNCTION,
     NONE,
-    Question,
+    MazeQuestion,
     fruit_route,
     greedy_choice,
     open_key,
@@ -24,15 +25,7 @@ from engrain.jevman.game.rules import (
     GAME_OVER,
     PLAYING,
     TOUCH_SQUARED,
-    Game,
-    collide,
-    end_pause,
-    move_ghosts,
-    move_pacman,
-    run_clocks,
-    start_game,
-    turn,
-    turn_back,
+    GameState,
 )
 
 GAME_SECONDS = 300.0
@@ -47,14 +40,14 @@ _NOTES = 64  # Over twice what one frame can add.
 
 
 @dataclass(slots=True)
-class Slot:
+class AnswerSlot:
     stage: int
     serial: int
     """Rises when a slot is filled or answered. It orders them, and exposes stale replies."""
     choice: int
-    question: Question
+    question: MazeQuestion
     """As it was when it opened."""
-    fresh: Question
+    fresh: MazeQuestion
     """As it was when its answer was taken, if a fruit called for a check."""
 
 
@@ -68,16 +61,16 @@ class Note:
     """The ghost, or the kind of question."""
     key: int
     direction: int
-    game: Game
+    game: GameState
 
 
 @dataclass(slots=True)
 class Match:
-    game: Game
+    game: GameState
     frame: int
     played: float
     serial: int
-    slots: Annotated[list[Slot], 2]
+    slots: Annotated[list[AnswerSlot], 2]
     keeps_notes: bool
     noted: int
     notes: Annotated[list[Note], _NOTES]
@@ -85,7 +78,7 @@ class Match:
 
 @compiled
 def start(match: Match, level: int) -> None:
-    start_game(match.game, level)
+    rules.start_game(match.game, level)
     match.frame, match.played = 0, 0.0
     match.slots[ESCAPE].stage = match.slots[JUNCTION].stage = VACANT
 
@@ -152,13 +145,6 @@ def deliver(match: Match, kind: int, choice: int) -> int:
     return slot.choice
 
 
-@inner
-def _has_answer(match: Match, kind: int) -> bool:
-    slot = match.slots[kind]
-    held = slot.stage == ANSWERED or slot.stage == REPLAYED
-    return held and slot.question.key == open_key(match.game, kind)
-
-
 @compiled
 def _take_answer(match: Match, kind: int) -> None:
     """Steer by the answer held in a slot, or by the greedy rule if the fruit has changed things."""
@@ -180,36 +166,38 @@ def _take_answer(match: Match, kind: int) -> None:
     _note(match, PACMAN_MOVED, kind, asked.key, choice)
     slot.stage = SPENT if kind == ESCAPE else VACANT
     if kind == JUNCTION:
-        turn(game, choice)
+        rules.turn(game, choice)
     elif choice != heading:
-        turn_back(game)
+        rules.turn_back(game)
 
 
 @inner
 def _steer(match: Match, kind: int) -> None:
-    if _has_answer(match, kind):
+    slot = match.slots[kind]
+    held = slot.stage == ANSWERED or slot.stage == REPLAYED
+    if held and slot.question.key == open_key(match.game, kind):
         _take_answer(match, kind)
 
 
 @inner
 def _tick(match: Match, seconds: float) -> None:
     game = match.game
-    run_clocks(game, seconds)
+    rules.run_clocks(game, seconds)
     if game.waiting:
         _steer(match, JUNCTION)
     if not game.waiting:
         _steer(match, ESCAPE)
-        move_pacman(game, seconds)
+        rules.move_pacman(game, seconds)
         if game.waiting:
             _steer(match, JUNCTION)
         if game.waiting:
             game.pacman.progress = 0.0
     if game.status == PLAYING:
-        choosers = move_ghosts(game, seconds)
+        choosers = rules.move_ghosts(game, seconds)
         for index in range(4 if choosers else 0):
             if choosers >> index & 1:
                 _note(match, GHOST_TURNED, index, CLOSED, game.ghosts[index].direction)
-        collide(game, TOUCH_SQUARED)
+        rules.collide(game, TOUCH_SQUARED)
 
 
 @compiled
@@ -224,7 +212,7 @@ def advance(match: Match, seconds: float) -> None:
     else:
         game.pause_left -= seconds
         if game.pause_left <= _EPSILON:
-            end_pause(game)
+            rules.end_pause(game)
     if game.status == PLAYING:
         match.played += seconds
     match.frame += 1
@@ -243,15 +231,15 @@ def play_until_asked(match: Match, frames: Array) -> bool:
 @compiled
 def play_until_changed(match: Match, frames: Array, stop: int) -> None:
     """Play unasked up to frame `stop`, or until the open questions change or there are notes."""
-    before = outlook(match)
+    before = open_keys(match)
     while match.frame < stop and not is_over(match):
         advance(match, frames[match.frame])
-        if match.noted or outlook(match) != before:
+        if match.noted or open_keys(match) != before:
             return
 
 
 @compiled
-def outlook(match: Match) -> tuple[int, int, bool]:
+def open_keys(match: Match) -> tuple[int, int, bool]:
     """The key of each kind of question, and whether there is a fruit."""
     game = match.game
     return open_key(game, ESCAPE), open_key(game, JUNCTION), game.fruit_left > 0

@@ -9,7 +9,7 @@ from engrain import decision
 from engrain.jevman.game.jit import compiled, record
 from engrain.jevman.game.maze import DIRECTIONS, FAR
 from engrain.jevman.game.questions import Option, greedy_choice, is_trap
-from engrain.jevman.protocol.decode import Sighting, read_options, read_request
+from engrain.jevman.protocol.decode import Observation, read_options, read_request
 
 
 class Random:
@@ -26,7 +26,7 @@ class Greedy:
     """The rule that the benchmark falls back on, applied to what the request says."""
 
     def __init__(self) -> None:
-        _greedy_choice(record(Sighting))  # Compiles it.
+        _greedy_choice(record(Observation))  # Compiles it.
 
     def decide(
         self, state: decision.Content, question: decision.Question, question_id: str
@@ -35,8 +35,8 @@ class Greedy:
 
 
 @compiled
-def _greedy_choice(sighting: Sighting) -> int:
-    return greedy_choice(sighting.game, sighting.question)
+def _greedy_choice(observation: Observation) -> int:
+    return greedy_choice(observation.game, observation.question)
 
 
 class Heuristic:

@@ -1,4 +1,7 @@
-"""Guessing what a request hides: how far each actor is along its tile, and the two clocks."""
+"""Determinization: sampling a world that fits a request.
+
+A request hides how far each actor is along its tile, and the two clocks.
+"""
 
 from dataclasses import dataclass
 
@@ -18,7 +21,7 @@ from engrain.jevman.game.maze import (
     STEPS,
     WALL,
 )
-from engrain.jevman.game.questions import Question, pose
+from engrain.jevman.game.questions import MazeQuestion, pose
 from engrain.jevman.game.rules import (
     GHOST_SPEED,
     HOUSE,
@@ -27,9 +30,9 @@ from engrain.jevman.game.rules import (
     PACMAN_START,
     SCATTER_SPELLS,
     Actor,
-    Game,
+    GameState,
 )
-from engrain.jevman.protocol.decode import Sighting
+from engrain.jevman.protocol.decode import Observation
 
 # Multiples of these, modulo 1, spread evenly and in no step with each other.
 _STRIDES = np.sqrt(np.array([2.0, 3, 5, 7, 11, 13])) % 1
@@ -39,22 +42,22 @@ _ONE_FRAME_ON = 0.06  # Tiles.
 
 
 @dataclass(slots=True)
-class Guess:
-    game: Game
-    question: Question
-    """What would have been asked, were the guess right."""
+class Determinization:
+    game: GameState
+    question: MazeQuestion
+    """What would have been asked, were this the true world."""
     draws: int
 
 
 @compiled
-def guess_again(sighting: Sighting, guess: Guess) -> None:
-    """Make the next guess: if a few tries can find it, one that asks the very same question."""
+def determinize(observation: Observation, world: Determinization) -> None:
+    """Sample the next world: if a few tries can find it, one that asks the very same question."""
     for attempt in range(_TRIES):
-        guess.game = sighting.game
-        guess.draws += 1
-        fits = _place_actors(guess.game, guess.draws, attempt)
-        pose(guess.game, sighting.question.kind, guess.question)
-        if fits and _agree(guess.question, sighting.question):
+        world.game = observation.game
+        world.draws += 1
+        fits = _place_actors(world.game, world.draws, attempt)
+        pose(world.game, observation.question.kind, world.question)
+        if fits and _agree(world.question, observation.question):
             return
 
 
@@ -65,7 +68,7 @@ def _draw(number: int, dimension: int) -> float:
 
 
 @inner
-def _place_actors(game: Game, number: int, attempt: int) -> bool:
+def _place_actors(game: GameState, number: int, attempt: int) -> bool:
     """Says whether ghosts that must be in step could be placed so."""
     pacman, at_start = game.pacman, _is_start(game)
     offset = _draw(number, _PACMAN) - 0.5
@@ -86,13 +89,13 @@ def _place_actors(game: Game, number: int, attempt: int) -> bool:
 
 
 @inner
-def _is_start(game: Game) -> bool:
+def _is_start(game: GameState) -> bool:
     untouched = game.pacman.tile == PACMAN_START and game.ghosts[0].tile == GATE
     return untouched and game.ghosts[1].state == HOUSE
 
 
 @inner
-def _are_in_step(game: Game) -> bool:
+def _are_in_step(game: GameState) -> bool:
     """Ghosts come out on whole seconds and keep one pace, until a power pellet upsets them."""
     all_power = True
     for tile in POWER_TILES:
@@ -114,7 +117,7 @@ def _shift(actor: Actor, offset: float) -> bool:
 
 
 @inner
-def _set_clocks(game: Game, last_out: int, draw: float) -> None:
+def _set_clocks(game: GameState, last_out: int, draw: float) -> None:
     if last_out < 3:  # A life has just begun, and the last ghost out shows how long ago.
         ghost = game.ghosts[last_out]
         walked = ghost.progress + (0 if ghost.tile == GATE else STEPS[GATE, LEFT, ghost.tile])
@@ -127,7 +130,7 @@ def _set_clocks(game: Game, last_out: int, draw: float) -> None:
 
 
 @inner
-def _agree(posed: Question, seen: Question) -> bool:
+def _agree(posed: MazeQuestion, seen: MazeQuestion) -> bool:
     """The steps to go reveal Pac-Man's base tile, and "coming toward you" a ghost's."""
     same = posed.count == seen.count and (posed.threats > 0 or posed.tile == seen.tile)
     for index in range(posed.count):

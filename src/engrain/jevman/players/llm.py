@@ -37,12 +37,11 @@ class LLMPlayer:
             raise decision.Unanswerable("The LLM has made all of its decisions.")
         started = time.perf_counter()
         try:
-            odds = self._teacher.decide(state, question, question_id)
-        except decision.Unanswerable:
-            self._count(started)
-            raise
-        self._count(started)
-        return dict(odds)
+            return dict(self._teacher.decide(state, question, question_id))
+        finally:
+            self._decisions += 1
+            self._seconds += time.perf_counter() - started
+            self._advance(1)
 
     @property
     def cost(self) -> Cost | None:
@@ -51,8 +50,3 @@ class LLMPlayer:
             return None
         calls, tokens = self._teacher.calls, self._teacher.tokens
         return Cost(count, calls, tokens, self._seconds / count, tokens / count)
-
-    def _count(self, started: float) -> None:
-        self._decisions += 1
-        self._seconds += time.perf_counter() - started
-        self._advance(1)

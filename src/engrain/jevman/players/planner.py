@@ -1,7 +1,7 @@
-"""The planner: guess what a request hides, search ahead from each guess, and average.
+"""The planner: determinized search. Sample worlds that fit a request, search each, and average.
 
 A request gives each actor's nearest tile but not its progress, and no clocks. The ghosts are
-deterministic, so each guess is a game that can be searched exactly.
+deterministic, so each world is a game that can be searched exactly.
 """
 
 from dataclasses import dataclass
@@ -10,23 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from engrain import decision
+from engrain.jevman.game import rules
 from engrain.jevman.game.jit import Array, compiled, inner, record, records
 from engrain.jevman.game.maze import NEIGHBOUR, WALL
-from engrain.jevman.game.questions import JUNCTION, NONE, Question, greedy_choice, pose
+from engrain.jevman.game.questions import JUNCTION, NONE, MazeQuestion, greedy_choice, pose
 from engrain.jevman.game.rules import (
     PACMAN_SPEED,
     PLAYING,
-    Game,
-    collide,
-    move_ghosts,
-    turn,
-    turn_back,
+    GameState,
 )
 from engrain.jevman.game.scheduler import TICK_SECONDS
-from engrain.jevman.players.determinize import Guess, guess_again
+from engrain.jevman.players.determinize import Determinization, determinize
 from engrain.jevman.players.value_network import (
     HIDDEN,
-    MOST_FACTS,
+    MOST_FEATURES,
     STRIDE_END,
     STRIDE_SECONDS,
     WARY_SQUARED,
@@ -34,7 +31,7 @@ from engrain.jevman.players.value_network import (
     stride,
     value,
 )
-from engrain.jevman.protocol.decode import Sighting, read_request
+from engrain.jevman.protocol.decode import Observation, read_request
 
 
 class Search(NamedTuple):
@@ -53,12 +50,12 @@ class Search(NamedTuple):
     turn_back_points: float = 150.0
     """What turning back must promise, lest noise have Pac-Man dither."""
     hopeless_points: float = 1500.0
-    """An option is dropped once it trails by this much over the root of the guesses made."""
+    """An option is dropped once it trails by this much over the root of the worlds searched."""
 
 
 @dataclass(slots=True)
 class Node:
-    game: Game
+    game: GameState
     gain: float
     """Points won on the way here, less the charges."""
     worth: float
@@ -75,41 +72,46 @@ class _Work(NamedTuple):
     """The root, then a pool for even depths and one for odd."""
     beam: Array
     """[pool]: the indices of its best nodes, best first."""
-    facts: Array
+    features: Array
     hidden: Array
-    question: Question
+    question: MazeQuestion
 
 
 _ROOT = 0
-_MOST_GUESSES = 64
-_POINTS_A_NAT = 100.0  # Only for showing odds: the choice is always the best option.
+_MOST_WORLDS = 64
+_POINTS_A_NAT = 100.0  # Only for showing probabilities: the choice is always the best option.
 
 
 @compiled
 def rate_options(
-    sighting: Sighting, weights: Array, search: Search, guess: Guess, nodes: list[Node]
+    observation: Observation,
+    weights: Array,
+    search: Search,
+    world: Determinization,
+    nodes: list[Node],
 ) -> Array:
-    """The points by which each option trails the best. `guess` and `nodes` are scratch.
+    """The points by which each option trails the best. `world` and `nodes` are scratch.
 
-    If no guess gets as far as the junction, the greedy rule picks.
+    If no world gets as far as the junction, the greedy rule picks.
     """
-    question, life_points = sighting.question, search.life_points * 3 / max(sighting.game.lives, 1)
-    beam, facts = np.zeros((2, search.width), np.int64), np.zeros(MOST_FACTS, np.int32)
+    question, seen = observation.question, observation.game
+    life_points = search.life_points * 3 / max(seen.lives, 1)
+    beam, features = np.zeros((2, search.width), np.int64), np.zeros(MOST_FEATURES, np.int32)
     hidden = np.zeros(HIDDEN, np.float32)
-    work = _Work(search, life_points, weights, nodes, beam, facts, hidden, guess.question)
+    work = _Work(search, life_points, weights, nodes, beam, features, hidden, world.question)
     budget = search.junction_nodes if question.kind == JUNCTION else search.escape_nodes
     totals, behind = np.zeros(4), np.zeros(4)
-    contenders, guesses, cost = question.count, 0, 0
-    for _ in range(_MOST_GUESSES):
+    contenders, worlds, cost = question.count, 0, 0
+    for _ in range(_MOST_WORLDS):
         if contenders <= 1 or cost > budget:
             break
-        guess_again(sighting, guess)
-        if question.kind == JUNCTION and not _reaches(guess.game, question.tile):
+        determinize(observation, world)
+        if question.kind == JUNCTION and not _reaches(world.game, question.tile):
             continue
-        cost, best, guesses = 0, -np.inf, guesses + 1
+        cost, best, worlds = 0, -np.inf, worlds + 1
         for index in range(question.count):
             if totals[index] > -np.inf:
-                nodes[_ROOT].game = guess.game
+                nodes[_ROOT].game = world.game
                 _take_option(nodes[_ROOT], question, index, work)
                 worth, played = _search(work)
                 totals[index] += worth
@@ -117,18 +119,18 @@ def rate_options(
         budget -= cost
         for index in range(question.count):
             if totals[index] > -np.inf:
-                behind[index] = (best - totals[index]) / guesses
-                if guesses > 1 and behind[index] > search.hopeless_points / guesses**0.5:
+                behind[index] = (best - totals[index]) / worlds
+                if worlds > 1 and behind[index] > search.hopeless_points / worlds**0.5:
                     totals[index], contenders = -np.inf, contenders - 1
-    if not guesses:
+    if not worlds:
         for index in range(question.count):
-            is_greedy = question.options[index].direction == greedy_choice(sighting.game, question)
+            is_greedy = question.options[index].direction == greedy_choice(seen, question)
             behind[index] = 0 if is_greedy else _POINTS_A_NAT
     return behind
 
 
 @inner
-def _fall_in_step(game: Game) -> None:
+def _fall_in_step(game: GameState) -> None:
     """Make one short stride, so that the rest end where `play_corridor` needs them to."""
     _nudge(game, (STRIDE_END - game.pacman.progress) % 0.5 / PACMAN_SPEED)
     if _is_under_way(game):
@@ -136,22 +138,22 @@ def _fall_in_step(game: Game) -> None:
 
 
 @inner
-def _nudge(game: Game, seconds: float) -> None:
+def _nudge(game: GameState, seconds: float) -> None:
     if _is_under_way(game):
         stride(game, seconds)
     if _is_under_way(game):
-        move_ghosts(game, seconds)
-        collide(game, WARY_SQUARED)
+        rules.move_ghosts(game, seconds)
+        rules.collide(game, WARY_SQUARED)
 
 
 @inner
-def _is_under_way(game: Game) -> bool:
+def _is_under_way(game: GameState) -> bool:
     return game.status == PLAYING and not game.waiting
 
 
 @inner
-def _reaches(game: Game, junction: int) -> bool:
-    """Play up to the junction asked about. A guess that never gets there says nothing about it."""
+def _reaches(game: GameState, junction: int) -> bool:
+    """Play up to the junction asked about. A world that never gets there says nothing about it."""
     epoch = game.pacman.epoch
     _fall_in_step(game)
     play_corridor(game, 0.0)
@@ -159,14 +161,14 @@ def _reaches(game: Game, junction: int) -> bool:
 
 
 @inner
-def _take_option(node: Node, question: Question, index: int, work: _Work) -> None:
+def _take_option(node: Node, question: MazeQuestion, index: int, work: _Work) -> None:
     game, gain = node.game, -float(node.game.score)
     if question.kind == JUNCTION:
-        turn(game, question.options[index].direction)
+        rules.turn(game, question.options[index].direction)
     else:
         _nudge(game, TICK_SECONDS)  # The answer takes a frame to come.
         if index and _is_under_way(game):
-            turn_back(game)
+            rules.turn_back(game)
         if index:
             gain -= work.search.turn_back_points
         _fall_in_step(game)
@@ -182,7 +184,7 @@ def _play(node: Node, gain: float, work: _Work) -> None:
         pose(game, JUNCTION, question)
         route = question.fruit_route
     node.gain = gain + play_corridor(game, work.life_points)
-    node.worth = node.gain + value(game, work.weights, work.facts, work.hidden)
+    node.worth = node.gain + value(game, work.weights, work.features, work.hidden)
     node.forced = NONE
     if had_fruit and game.fruit_left > 0 and hunted == (game.fright_left > 0):
         pose(game, JUNCTION, question)
@@ -195,7 +197,7 @@ def _search(work: _Work) -> tuple[float, int]:
     """A beam search from the root. Returns its worth and the number of corridors played.
 
     The worth blends the best found at every depth: the deepest knows most, but also rests most
-    on the guess.
+    on what was sampled.
     """
     nodes, beam, search = work.nodes, work.beam, work.search
     beam[0, 0], kept = _ROOT, 1
@@ -212,9 +214,9 @@ def _search(work: _Work) -> tuple[float, int]:
                 is_exit = NEIGHBOUR[nodes[parent].game.pacman.tile, direction] != WALL
                 if is_exit and nodes[parent].forced in (NONE, direction):
                     nodes[free].game = nodes[parent].game
-                    turn(nodes[free].game, direction)
+                    rules.turn(nodes[free].game, direction)
                     _play(nodes[free], nodes[parent].gain, work)
-                    kept = _rank(children, kept, free, nodes)
+                    kept = _insert(children, kept, free, nodes)
                     free, played = free + 1, played + 1
         total += weight * (max(finished, nodes[children[0]].worth) if kept else finished)
         weights, weight = weights + weight, weight * search.trust
@@ -222,7 +224,7 @@ def _search(work: _Work) -> tuple[float, int]:
 
 
 @inner
-def _rank(beam: Array, kept: int, newcomer: int, nodes: list[Node]) -> int:
+def _insert(beam: Array, kept: int, newcomer: int, nodes: list[Node]) -> int:
     """Insert a node in a beam that is sorted best first. Returns the beam's new size."""
     place = kept
     while place > 0 and nodes[beam[place - 1]].worth < nodes[newcomer].worth:
@@ -239,14 +241,14 @@ class Planner:
 
     def __init__(self, weights: Array, search: Search | None = None) -> None:
         self.weights, self.search = weights, search or Search()
-        self._rate(record(Sighting))  # Compiles the search.
+        self._rate(record(Observation))  # Compiles the search.
 
     def decide(
         self, state: decision.Content, question: decision.Question, question_id: str
     ) -> dict[str, float]:
-        odds = np.exp(-self._rate(read_request(state, question)) / _POINTS_A_NAT)
-        return dict(zip(question.options, odds.tolist(), strict=False))
+        probabilities = np.exp(-self._rate(read_request(state, question)) / _POINTS_A_NAT)
+        return dict(zip(question.options, probabilities.tolist(), strict=False))
 
-    def _rate(self, sighting: Sighting) -> Array:
+    def _rate(self, observation: Observation) -> Array:
         nodes = records(Node, 1 + 2 * 4 * self.search.width)
-        return rate_options(sighting, self.weights, self.search, record(Guess), nodes)
+        return rate_options(observation, self.weights, self.search, record(Determinization), nodes)

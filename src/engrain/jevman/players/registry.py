@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engrain import classifier, decision
-from engrain.jevman.arena.standard import Endpoint
+from engrain.jevman.arena.standard import Responder
 from engrain.jevman.players.baselines import Greedy, Heuristic, Random
 from engrain.jevman.players.planner import Planner
 from engrain.jevman.players.value_network import load_weights
@@ -98,7 +98,7 @@ def _option_scorer(name: str, folder: Path) -> decision.Policy:
     return decision.ClassifierPolicy(model)
 
 
-def as_endpoint(policy: decision.Policy, *, may_refuse: bool = False) -> Endpoint:
+def as_endpoint(policy: decision.Policy, *, may_refuse: bool = False) -> Responder:
     """Answer requests in this process just as the server would.
 
     With `may_refuse`, an `Unanswerable` question is left to the benchmark's greedy rule.
@@ -109,8 +109,8 @@ def as_endpoint(policy: decision.Policy, *, may_refuse: bool = False) -> Endpoin
         for name, body in request["questions"].items():
             question = decision.Choice.model_validate(body)
             try:
-                odds = policy.decide(request["state"], question, name)
-                answers[name] = decision.answer(question, odds)
+                probabilities = policy.decide(request["state"], question, name)
+                answers[name] = decision.answer(question, probabilities)
             except decision.Unanswerable:
                 if not may_refuse:
                     raise

@@ -1,4 +1,4 @@
-"""Looking ahead: playing a corridor at a time, and a small network that values where that ends.
+"""The planner's value network, and the steps of a whole corridor between the positions it values.
 
 A position's value is what is left to win in its level, less a charge for the time and lives spent.
 """
@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from engrain.jevman.game import rules
 from engrain.jevman.game.jit import Array, inner, vectorised
 from engrain.jevman.game.maze import (
     CORRIDOR_END,
@@ -38,15 +39,7 @@ from engrain.jevman.game.rules import (
     PLAYING,
     READY,
     SCATTER_SPELLS,
-    Game,
-    collide,
-    end_pause,
-    fright_seconds,
-    fruit_of,
-    move_ghosts,
-    move_pacman,
-    occupied,
-    run_clocks,
+    GameState,
 )
 from engrain.support.errors import UserError
 from engrain.support.files import replacing
@@ -65,21 +58,21 @@ _FORMAT = 1
 
 
 @inner
-def stride(game: Game, seconds: float) -> None:
-    run_clocks(game, seconds)
-    move_pacman(game, seconds)
+def stride(game: GameState, seconds: float) -> None:
+    rules.run_clocks(game, seconds)
+    rules.move_pacman(game, seconds)
 
 
 @inner
-def play_corridor(game: Game, life_points: float) -> float:
+def play_corridor(game: GameState, life_points: float) -> float:
     """Finish the stride that Pac-Man has made, and play on to his next junction.
 
     Returns the points won, less the charges. A lost life is charged for and given back.
     """
     score, charges = game.score, 0.0
     while game.status != LEVEL_CLEAR and not game.waiting:
-        move_ghosts(game, STRIDE_SECONDS)
-        collide(game, WARY_SQUARED)
+        rules.move_ghosts(game, STRIDE_SECONDS)
+        rules.collide(game, WARY_SQUARED)
         if game.status == DYING:
             charges += life_points
             game.lives = LIVES
@@ -91,10 +84,10 @@ def play_corridor(game: Game, life_points: float) -> float:
 
 
 @inner
-def resume(game: Game) -> None:
+def resume(game: GameState) -> None:
     """Skip the pauses before a life, and make its first stride."""
     while game.status in (DYING, READY):
-        end_pause(game)
+        rules.end_pause(game)
     stride(game, STRIDE_END / PACMAN_SPEED)
 
 
@@ -115,69 +108,53 @@ BAND = np.searchsorted([1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 33], np.arange(FAR + 1
 """[steps]: one of BANDS classes of distance, finer when near."""
 BANDS, _NEAR_BANDS = 12, 8
 
-# The network's input is a few dozen facts, each one row of a table. These are the tables' sizes.
-_SIZES = {
-    "place": _JUNCTIONS * 2,
-    "stock": 7 * 5,
-    "mode": 2 * BANDS,
-    "fright": 25 * 4,
-    "food": 31 + BANDS * 8,
-    "corridor": _CORRIDORS,
-    "power": 4 * _JUNCTIONS,
-    "fruit": BANDS * BANDS + 8,
-    "ghost": 4 * 4 * 32,
-    "ghost bound": 4 * 2 * _JUNCTIONS * 4,
-    "ghost near": 2 * _JUNCTIONS * 4 * _NEAR_BANDS * 2,
-    "prey": 13 * BANDS * 2,
-    "lure": 7 * 24,
-}
-(
-    _PLACE,
-    _STOCK,
-    _MODE,
-    _FRIGHT,
-    _FOOD,
-    _CORRIDOR,
-    _POWER,
-    _FRUIT,
-    _GHOST,
-    _GHOST_BOUND,
-    _GHOST_NEAR,
-    _PREY,
-    _LURE,
-    OUTPUT,  # The last row holds the weights from the hidden layer to the value.
-) = np.cumsum([0, *_SIZES.values()]).tolist()
-MOST_FACTS = 96
+# The network's input is sparse: a few dozen one-hot features, each a row of the weights. A group of
+# rows starts where the one before it ends.
+_PLACE = 0
+_STOCK = _PLACE + _JUNCTIONS * 2
+_MODE = _STOCK + 7 * 5
+_FRIGHT = _MODE + 2 * BANDS
+_FOOD = _FRIGHT + 25 * 4
+_CORRIDOR = _FOOD + 31 + BANDS * 8
+_POWER = _CORRIDOR + _CORRIDORS
+_FRUIT = _POWER + 4 * _JUNCTIONS
+_GHOST = _FRUIT + BANDS * BANDS + 8
+_GHOST_BOUND = _GHOST + 4 * 4 * 32
+_GHOST_NEAR = _GHOST_BOUND + 4 * 2 * _JUNCTIONS * 4
+_PREY = _GHOST_NEAR + 2 * _JUNCTIONS * 4 * _NEAR_BANDS * 2
+_LURE = _PREY + 13 * BANDS * 2
+OUTPUT = _LURE + 7 * 24  # The last row holds the weights from the hidden layer to the value.
+MOST_FEATURES = 96
 
 
 @inner
-def add_fact(facts: Array, row: int) -> None:
-    facts[0] += 1
-    facts[facts[0]] = row
+def add_feature(features: Array, row: int) -> None:
+    features[0] += 1
+    features[features[0]] = row
 
 
 @inner
-def describe(game: Game, here: int, facts: Array) -> None:
-    """List the rows that describe a game, seen from a junction. `facts[0]` is their count."""
+def list_features(game: GameState, here: int, features: Array) -> None:
+    """List the rows that describe a game, seen from a junction. `features[0]` is their count."""
     junction = JUNCTION_INDEX[here]
-    facts[0] = 0
-    add_fact(facts, _PLACE + junction * 2 + (game.fright_left > 0))
-    add_fact(facts, _MODE + game.chasing * BANDS + BAND[int(_seconds_to_switch(game) * 2)])
+    features[0] = 0
+    add_feature(features, _PLACE + junction * 2 + (game.fright_left > 0))
+    add_feature(features, _MODE + game.chasing * BANDS + BAND[int(_seconds_to_switch(game) * 2)])
     if game.fright_left > 0:
-        add_fact(facts, _FRIGHT + int(game.fright_left * 4) * 4 + min(game.chain, 3))
+        add_feature(features, _FRIGHT + int(game.fright_left * 4) * 4 + min(game.chain, 3))
     if game.fruit_left > 0:
         steps, reach = DISTANCE[here, FRUIT_TILE], int(game.fruit_left * PACMAN_SPEED)
         if steps <= reach:
-            add_fact(facts, _FRUIT + BAND[steps] * BANDS + BAND[reach - steps])
-            add_fact(facts, _FRUIT + BANDS * BANDS + fruit_of(game.level))
-    _describe_pellets(game, here, facts)
-    power = _describe_power(game, here, facts)
+            add_feature(features, _FRUIT + BAND[steps] * BANDS + BAND[reach - steps])
+            add_feature(features, _FRUIT + BANDS * BANDS + rules.fruit_of(game.level))
+    _pellet_features(game, here, features)
+    power = _power_features(game, here, features)
     for index in range(4):
-        _describe_ghost(game, index, here, power, facts)
+        _ghost_features(game, index, here, power, features)
 
 
 @inner
-def _seconds_to_switch(game: Game) -> float:
+def _seconds_to_switch(game: GameState) -> float:
     for spell in SCATTER_SPELLS:
         for switch in spell:
             if game.mode_clock < switch:
@@ -186,65 +163,66 @@ def _seconds_to_switch(game: Game) -> float:
 
 
 @inner
-def _describe_pellets(game: Game, here: int, facts: Array) -> None:
+def _pellet_features(game: GameState, here: int, features: Array) -> None:
     corridors, nearest = 0, FAR
     for tile in range(TILES):
         full = game.pellets[tile] != EMPTY
         corridors |= _CORRIDOR_BIT[tile] * full
         nearest = min(nearest, DISTANCE[here, tile] | FAR * (not full))
-    count = facts[0]
+    count = features[0]
     for corridor in range(_CORRIDORS):  # Without a branch, which could not be predicted.
-        facts[count + 1] = _CORRIDOR + corridor
+        features[count + 1] = _CORRIDOR + corridor
         count += corridors >> corridor & 1
-    facts[0] = count
-    add_fact(facts, _FOOD + game.pellets_left // 8)
-    add_fact(facts, _FOOD + 31 + BAND[nearest] * 8 + min(game.pellets_left // 12, 7))
+    features[0] = count
+    add_feature(features, _FOOD + game.pellets_left // 8)
+    add_feature(features, _FOOD + 31 + BAND[nearest] * 8 + min(game.pellets_left // 12, 7))
 
 
 @inner
-def _describe_power(game: Game, here: int, facts: Array) -> int:
+def _power_features(game: GameState, here: int, features: Array) -> int:
     """Returns the nearest power pellet's tile, or WALL."""
     junction, nearest, count = JUNCTION_INDEX[here], WALL, 0
     for index in range(4):
         tile = POWER_TILES[index]
         if game.pellets[tile] != EMPTY:
-            add_fact(facts, _POWER + index * _JUNCTIONS + junction)
+            add_feature(features, _POWER + index * _JUNCTIONS + junction)
             count += 1
             if nearest == WALL or DISTANCE[here, tile] < DISTANCE[here, nearest]:
                 nearest = tile
-    add_fact(facts, _STOCK + fright_seconds(game.level) * 5 + count)
+    add_feature(features, _STOCK + rules.fright_seconds(game.level) * 5 + count)
     return nearest
 
 
 @inner
-def _describe_ghost(game: Game, index: int, here: int, power: int, facts: Array) -> None:
+def _ghost_features(game: GameState, index: int, here: int, power: int, features: Array) -> None:
     ghost, junction = game.ghosts[index], JUNCTION_INDEX[here]
-    move, tile = (ghost.tile, ghost.direction), occupied(ghost)
+    move, tile = (ghost.tile, ghost.direction), rules.occupied(ghost)
     onward = STEPS[ghost.tile, ghost.direction, here]  # Its walk to Pac-Man, not turning back.
-    add_fact(facts, _GHOST + (index * 4 + ghost.state) * 32 + min(onward, 31))
+    add_feature(features, _GHOST + (index * 4 + ghost.state) * 32 + min(onward, 31))
     if ghost.state not in (NORMAL, FRIGHTENED):
         return
     frightened = int(ghost.state == FRIGHTENED)
     bound = JUNCTION_INDEX[CORRIDOR_END[move]] * 4 + END_HEADING[move]
-    add_fact(facts, _GHOST_BOUND + (index * 2 + frightened) * _JUNCTIONS * 4 + bound)
+    add_feature(features, _GHOST_BOUND + (index * 2 + frightened) * _JUNCTIONS * 4 + bound)
     band, coming = BAND[DISTANCE[here, tile]], onward == DISTANCE[ghost.tile, here]
     if band < _NEAR_BANDS:
         side = (frightened * _JUNCTIONS + junction) * 4 + _SIDE[junction, tile]
-        add_fact(facts, _GHOST_NEAR + (side * _NEAR_BANDS + band) * 2 + coming)
+        add_feature(features, _GHOST_NEAR + (side * _NEAR_BANDS + band) * 2 + coming)
     if frightened:
-        add_fact(facts, _PREY + (math.ceil(game.fright_left * 2) * BANDS + band) * 2 + coming)
+        add_feature(features, _PREY + (math.ceil(game.fright_left * 2) * BANDS + band) * 2 + coming)
     elif power != WALL:
         behind = np.int64(STEPS[ghost.tile, ghost.direction, power]) - DISTANCE[here, power]
-        add_fact(facts, _LURE + fright_seconds(game.level) * 24 + min(max(behind + 4, 0), 23))
+        lag = min(max(behind + 4, 0), 23)
+        add_feature(features, _LURE + rules.fright_seconds(game.level) * 24 + lag)
 
 
 @vectorised
-def network_output(weights: Array, facts: Array, hidden: Array) -> float:
+def network_output(weights: Array, features: Array, hidden: Array) -> float:
     """The value in UNITs. Leaves the hidden layer's input in `hidden`."""
     for unit in range(len(hidden)):
         hidden[unit] = 0
-    for place in range(1, facts[0] + 1):
-        row = facts[place]
+    for place in range(1, features[0] + 1):
+        row = features[place]
         for unit in range(len(hidden)):
             hidden[unit] += weights[row, unit]
     total = np.float32(0)
@@ -254,12 +232,12 @@ def network_output(weights: Array, facts: Array, hidden: Array) -> float:
 
 
 @inner
-def value(game: Game, weights: Array, facts: Array, hidden: Array) -> float:
+def value(game: GameState, weights: Array, features: Array, hidden: Array) -> float:
     """The points that a game is still worth in this level. The last two arguments are scratch."""
     if game.status != PLAYING:
         return 0.0
-    describe(game, game.pacman.tile, facts)
-    return network_output(weights, facts, hidden) * UNIT
+    list_features(game, game.pacman.tile, features)
+    return network_output(weights, features, hidden) * UNIT
 
 
 def save_weights(path: Path, weights: Array) -> None:

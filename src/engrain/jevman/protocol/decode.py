@@ -22,7 +22,7 @@ from engrain.jevman.game.maze import (
     TILE_AT,
     WALL,
 )
-from engrain.jevman.game.questions import ESCAPE, JUNCTION, NONE, Option, Question
+from engrain.jevman.game.questions import ESCAPE, JUNCTION, NONE, MazeQuestion, Option
 from engrain.jevman.game.rules import (
     EATEN,
     FRIGHTENED,
@@ -34,7 +34,7 @@ from engrain.jevman.game.rules import (
     NORMAL,
     PLAYING,
     Actor,
-    Game,
+    GameState,
     fright_seconds,
 )
 from engrain.jevman.protocol.encode import CELL
@@ -57,11 +57,11 @@ _PELLET_OF_MARK[[ord("."), ord("o")]] = PELLET, POWER_PELLET
 
 
 @dataclass(slots=True)
-class Sighting:
+class Observation:
     """All that a request shows. Actors stand on their nearest tiles, and unseen clocks are 0."""
 
-    game: Game
-    question: Question
+    game: GameState
+    question: MazeQuestion
 
 
 def is_about_the_maze(question: decision.Question) -> bool:
@@ -98,17 +98,17 @@ def _read_option(name: str, text: str) -> Option:
     )
 
 
-def read_request(state: Any, question: decision.Question) -> Sighting:
+def read_request(state: Any, question: decision.Question) -> Observation:
     """A request as a record for compiled code, which checks no index: so all is checked here."""
     try:
         game = _read_game(state)
-        return live(Sighting, Sighting(game, _read_question(game, question)))
+        return live(Observation, Observation(game, _read_question(game, question)))
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
         raise decision.Unanswerable(f"This is not a Jevman request: {problem}.") from None
 
 
-def _read_game(state: Any) -> Game:
+def _read_game(state: Any) -> GameState:
     level = int(_within(state, "level", 1, 1000))
     pacman = _read_actor(state["pacman"], NORMAL)
     ghosts = [
@@ -122,25 +122,17 @@ def _read_game(state: Any) -> Game:
     fruit = state["fruit"]
     fruit_left = max(_within(fruit, "seconds_left", 0, FRUIT_SECONDS), 0.03) if fruit else 0.0
     pellets = _read_pellets(state, ghosts, pacman)
-    return Game(
+    return GameState(
         pacman=pacman,
         ghosts=ghosts,
-        waiting=False,
         chasing=state["mode"] == "chase",
         status=PLAYING,
-        pause_left=0,
-        mode_clock=0,
-        life_clock=0,
         fright_left=fright_left,
         fruit_left=fruit_left,
         chain=states.count(EATEN) + states.count(NORMAL) if FRIGHTENED in states else 0,
-        score=0,
         lives=int(_within(state, "lives", 0, LIVES)),
         level=level,
         pellets_left=int(np.count_nonzero(pellets)),
-        fruits_spawned=0,
-        ghosts_eaten=0,
-        fruits_eaten=0,
         pellets=pellets,
     )
 
@@ -175,7 +167,7 @@ def _read_pellets(state: Any, ghosts: list[Actor], pacman: Actor) -> Any:
     return pellets
 
 
-def _read_question(game: Game, question: decision.Question) -> Question:
+def _read_question(game: GameState, question: decision.Question) -> MazeQuestion:
     options = read_options(question)
     kind, tile, heading = ESCAPE, game.pacman.tile, game.pacman.direction
     if closing := _JUNCTION.search(decision.content_text(question.instructions)):
@@ -184,7 +176,7 @@ def _read_question(game: Game, question: decision.Question) -> Question:
     exits = np.flatnonzero(NEIGHBOUR[tile] != WALL) if closing else [heading, OPPOSITE[heading]]
     if [option.direction for option in options] != list(exits):
         raise ValueError("the options are not the exits of the place that it asks about")
-    return Question(
+    return MazeQuestion(
         key=0,
         kind=kind,
         tile=tile,

@@ -21,8 +21,8 @@ from engrain.jevman.game.questions import (
     ESCAPE,
     NEARBY_STEPS,
     NONE,
+    MazeQuestion,
     Option,
-    Question,
     ghosts_in,
     is_trap,
 )
@@ -35,7 +35,7 @@ from engrain.jevman.game.rules import (
     GHOSTS,
     HOUSE,
     Actor,
-    Game,
+    GameState,
     fruit_of,
     occupied,
 )
@@ -77,7 +77,7 @@ CELL = Y * WIDTH + X
 """[tile]: its place in the maze's rows, joined."""
 
 
-def write_state(game: Game) -> Json:
+def write_state(game: GameState) -> Json:
     fruit = None
     if game.fruit_left > 0:
         kind, points = _fruit(game)
@@ -102,7 +102,7 @@ def write_state(game: Game) -> Json:
     }
 
 
-def _draw(game: Game) -> list[str]:
+def _draw(game: GameState) -> list[str]:
     cells = _MAZE.copy()
     cells[CELL[:WALKABLE]] = _MARKS[game.pellets[:WALKABLE]]
     if game.fruit_left > 0:
@@ -127,11 +127,11 @@ def _round1(value: float) -> float:
     return tenths / 10 if tenths % 10 else tenths // 10
 
 
-def _fruit(game: Game) -> tuple[str, int]:
+def _fruit(game: GameState) -> tuple[str, int]:
     return FRUITS[fruit_of(game.level)], int(FRUIT_POINTS[fruit_of(game.level)])
 
 
-def write_question(game: Game, question: Question, fruit_route: int) -> Json:
+def write_question(game: GameState, question: MazeQuestion, fruit_route: int) -> Json:
     """The question's facts are as they were when it opened; the rest is as the game is now."""
     sentences = [_ADVICE_TO_EAT]
     if game.fright_left > 0:
@@ -161,7 +161,7 @@ def write_closing(kind: int, tile: int, heading: int, threats: int) -> str:
     )
 
 
-def _describe(game: Game, option: Option, is_fruit_route: bool) -> str:
+def _describe(game: GameState, option: Option, is_fruit_route: bool) -> str:
     phrases = []
     if is_fruit_route:
         kind, points = _fruit(game)

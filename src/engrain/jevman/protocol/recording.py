@@ -8,17 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    StrictInt,
-    ValidationError,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, ValidationError
 from pydantic_core import to_json
 
-from engrain.support.errors import UserError
+from engrain.support.errors import UserError, first_fault
 
 MANIFEST = "submission.json"
 GAME_FILES = "game-*.json.gz"
@@ -68,7 +61,7 @@ class Recording(BaseModel):
 
     @classmethod
     def of(cls, recording: dict[str, Any]) -> Self:
-        return parse(cls, to_json(recording))
+        return parse_or_refuse(cls, to_json(recording))
 
 
 def _check_name(name: str) -> str:
@@ -94,21 +87,18 @@ def _check_time(text: str) -> str:
     return text
 
 
-class Manifest(Entrant):
+class SubmissionManifest(Entrant):
     benchVersion: Annotated[StrictInt, Field(ge=1, le=1)]
     recordedAt: Annotated[str, AfterValidator(_check_time)]
     games: int
 
 
-def parse(kind: type[Parsed], text: str | bytes) -> Parsed:
+def parse_or_refuse(kind: type[Parsed], text: str | bytes) -> Parsed:
     """JSON as a `kind`, or Refused with the first rule that it breaks."""
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        problem = first["msg"].removeprefix("Value error, ")
-        raise Refused(f"`{place}`: {problem}" if place else problem) from None
+        raise Refused(first_fault(error)) from None
 
 
 def read_recording(path: Path) -> Recording:
@@ -123,7 +113,7 @@ def read_recording(path: Path) -> Recording:
             raise Refused(f"the gzip data is damaged ({error})") from None
     if len(text) > _MOST_JSON_BYTES:
         raise Refused("the recording is over 32 MiB unzipped")
-    return parse(Recording, text)
+    return parse_or_refuse(Recording, text)
 
 
 def check_folder_name(folder: Path) -> None:

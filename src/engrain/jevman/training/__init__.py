@@ -1,1 +1,1 @@
-"""Training the players: cloning, reinforcement learning and program search."""
+"""Training the players: behaviour cloning, DAgger, PPO, TD learning and program search."""

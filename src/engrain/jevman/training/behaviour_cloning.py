@@ -1,18 +1,17 @@
-"""The published recipe: write down a teacher's choices, and fit a logistic regression to them."""
+"""The published recipe, behaviour cloning: a logistic regression fitted to a teacher's choices."""
 
 import json
 import random
+import shlex
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
 from engrain import classifier
-from engrain.jevman.arena.standard import compile_arena, play_game
+from engrain.jevman.arena.standard import compile_arena, play_game, with_progress
 from engrain.jevman.players.registry import as_endpoint, load_player
 from engrain.jevman.protocol.encode import Json
 from engrain.support.files import write_atomically
-from engrain.support.output.progress import progress
 from engrain.support.parallel import parallel_map
 
 # The teacher's clamps and products, over the features that the learned parser names.
@@ -23,23 +22,18 @@ TERMS = {
     "hunger": "max(0, 12 - `nearest_pellet_steps_away.steps`)",
     "hunt": "max(0, 15 - `frightened_ghost_steps_away.steps`)",
 }
-GAMES, HELD_OUT_GAMES = 200, 40
+_GAMES, _HELD_OUT_GAMES = 200, 40
 _ROWS_A_GAME = 20  # A game's decisions are much alike, so many games and few of each teach most.
 
 
-@dataclass(frozen=True)
-class Clone:
-    rows: Path
-    held_out_rows: Path
-    fit_seconds: float
-    evaluation: classifier.Evaluation
-
-
-def clone_teacher(folder: Path, games: int, first_seed: int) -> Clone:
-    """Save a clone of the teacher in `folder`, and its rows as JSON Lines beside it."""
+def clone_teacher(folder: Path, effort: float, first_seed: int) -> tuple[dict[str, float], str]:
+    """Save a clone in `folder`, and its rows beside it. Returns its figures and an account."""
+    games = max(round(_GAMES * effort), 5)
     rows, held_out = (folder.with_name(f"{folder.name}.{part}.jsonl") for part in ("train", "test"))
-    held_out_games = max(games * HELD_OUT_GAMES // GAMES, 1)
-    played = list(_teacher_games(range(first_seed, first_seed + games + held_out_games)))
+    seeds = range(first_seed, first_seed + games + max(games * _HELD_OUT_GAMES // _GAMES, 1))
+    compile_arena()
+    playing = parallel_map(_teacher_game, seeds)
+    played = list(with_progress("Playing the teacher", playing, len(seeds)))
     _write_rows(rows, (game[:_ROWS_A_GAME] for game in played[:games]))
     _write_rows(held_out, played[games:])
 
@@ -49,30 +43,33 @@ def clone_teacher(folder: Path, games: int, first_seed: int) -> Clone:
     model = classifier.train_file(rows, folder, settings=settings)
     seconds = time.perf_counter() - started
     evaluation = classifier.evaluate(model, classifier.read_examples(held_out))
-    return Clone(rows, held_out, seconds, evaluation)
 
-
-def _teacher_games(seeds: range) -> Iterator[list[Json]]:
-    compile_arena()
-    with progress("Playing the teacher", len(seeds), "game") as advance:
-        for rows in parallel_map(_teacher_game, seeds):
-            advance(1)
-            yield rows
+    task = ["--task", folder.name, "--models", str(folder.parent), "--data"]
+    terms = [part for name, term in TERMS.items() for part in ("--term", f"{name}={term}")]
+    how = ["--head", "linear", "--no-words", *terms]
+    agreement, decisions = evaluation.accuracy, evaluation.rows
+    account = (
+        f"Wrote down the teacher's choices in {games} games, then did the same as:\n"
+        f"  {shlex.join(['engrain', 'train', *task, str(rows), *how])}\n"
+        f"  {shlex.join(['engrain', 'eval', *task, str(held_out)])}\n"
+        f"The fit took {seconds:.2f} s. It agrees with the teacher on {agreement:.1%} of "
+        f"{decisions:,} decisions from other games."
+    )
+    return {"agreement": agreement, "decisions": decisions, "fit_seconds": seconds}, account
 
 
 def _teacher_game(seed: int) -> list[Json]:
     """Every decision of one game, shuffled."""
     teacher, rows = as_endpoint(load_player("heuristic")), []
 
-    def take_down(request: Json) -> Json:
+    def record(request: Json) -> Json:
         reply = teacher(request)
         for name, question in request["questions"].items():
-            rows.append(
-                {"criteria": question["criteria"], "label": reply["answers"][name]["choice"]}
-            )
+            label = reply["answers"][name]["choice"]
+            rows.append({"criteria": question["criteria"], "label": label})
         return reply
 
-    play_game(take_down, seed)
+    play_game(record, seed)
     random.Random(seed).shuffle(rows)
     return rows
 

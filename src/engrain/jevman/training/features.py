@@ -1,10 +1,9 @@
-"""A text classifier's features, straight from a practice game and without the text.
+"""A text classifier's features, straight from a training game and without the text.
 
 Writing a question and parsing it again takes a hundred times longer than playing up to it. So each
 feature of the learned parser is matched, once, with the fact that always equals it.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,56 +12,56 @@ from engrain import classifier
 from engrain.jevman.game.jit import Array, snapshot
 from engrain.jevman.game.maze import DIRECTIONS, FAR, X, Y
 from engrain.jevman.game.questions import ESCAPE, NEARBY_STEPS
-from engrain.jevman.game.rules import FRUIT_POINTS, FRUITS, GHOSTS, Game
+from engrain.jevman.game.rules import FRUIT_POINTS, FRUITS, GHOSTS, GameState
 from engrain.jevman.players.baselines import teacher_score
 from engrain.jevman.protocol.encode import write_closing, write_question
-from engrain.jevman.training.vector_env import Practice, Turn, offered_in
+from engrain.jevman.training.vector_env import Turn, VectorEnv, offered_in
 
-SAMPLE_GAMES = 160
+_TURNS_A_GAME, _KEEP_EVERY = 200, 5
 
 
-class Sample:
+class QuestionSample:
     """Questions from the teacher's games on many levels, both as numbers and as text.
 
     The text has no advice in its instructions, so a parser learned from it depends on none.
     """
 
-    def __init__(self, seeds: Sequence[int], turns_a_game: int = 200, keep_every: int = 5) -> None:
-        practice, kept = Practice(seeds), []
+    def __init__(self, first_seed: int, games: int = 160) -> None:
+        env, kept = VectorEnv(range(first_seed, first_seed + games)), []
         self.choices: list[classifier.Choice] = []
         self.labels: list[str] = []
-        for index, match in enumerate(practice.matches):
+        for index, match in enumerate(env.matches):
             match.game.level = 1 + index % 8
-        for count in range(1, turns_a_game + 1):
-            picks = teachers_picks(practice.turns)
-            if count % keep_every == 0:
-                kept.append(practice.turns.copy())
-                for match, live, pick in zip(practice.matches, kept[-1], picks, strict=True):
+        for count in range(1, _TURNS_A_GAME + 1):
+            actions = teacher_actions(env.turns)
+            if count % _KEEP_EVERY == 0:
+                kept.append(env.turns.copy())
+                for match, live, action in zip(env.matches, kept[-1], actions, strict=True):
                     turn = snapshot(Turn, live)
-                    self.choices.append(_as_text(snapshot(Game, match.game), turn))
-                    self.labels.append(DIRECTIONS[turn.question.options[pick].direction])
-            practice.answer(picks)
+                    self.choices.append(_as_text(snapshot(GameState, match.game), turn))
+                    self.labels.append(DIRECTIONS[turn.question.options[action].direction])
+            env.step(actions)
         self.turns = np.rec.array(np.concatenate(kept))
 
 
-def teachers_picks(turns: Any) -> Array:
-    """The published teacher as a player of practice games."""
+def teacher_actions(turns: Any) -> Array:
+    """The published teacher as a `BatchPolicy`."""
     scores = teacher_score(turns.question.options)
-    picks: Array = np.where(offered_in(turns), scores, -np.inf).argmax(axis=1)
-    return picks
+    actions: Array = np.where(offered_in(turns), scores, -np.inf).argmax(axis=1)
+    return actions
 
 
-def _as_text(game: Game, turn: Turn) -> classifier.Choice:
+def _as_text(game: GameState, turn: Turn) -> classifier.Choice:
     asked = turn.question
     closing = write_closing(asked.kind, asked.tile, asked.heading, asked.threats)
     return classifier.Choice(write_question(game, asked, asked.fruit_route)["criteria"], closing)
 
 
-class Wordless:
+class DirectFeaturiser:
     """Gives `model` the very features that it would read in the text of each turn."""
 
-    def __init__(self, model: classifier.Classifier, sample: Sample) -> None:
-        self._model = model
+    def __init__(self, model: classifier.Classifier, sample: QuestionSample) -> None:
+        self.model = model
         self._codes = np.array([model.categories["option"].index(way) for way in DIRECTIONS])
         facts = self._facts(sample.turns)
         self._sources = []
@@ -75,7 +74,7 @@ class Wordless:
     def __call__(self, turns: Any) -> Array:
         facts = self._facts(turns)
         raw = np.array([facts[source] for source in self._sources], float).T
-        return self._model.expand(np.ascontiguousarray(raw), turns.question["count"])
+        return self.model.expand(np.ascontiguousarray(raw), turns.question["count"])
 
     def _facts(self, turns: Any) -> list[Array]:
         """All that the text tells, as columns with a row for each option offered."""
@@ -88,13 +87,13 @@ class Wordless:
         ]
 
 
-def learn_to_read(seed: int) -> tuple[classifier.Classifier, Wordless]:
-    """A classifier with a parser and features learned from some text, but weights of no worth."""
-    sample = Sample(range(seed, seed + SAMPLE_GAMES))
+def fit_featuriser(seed: int) -> DirectFeaturiser:
+    """Learn a parser and features from some text. The model's weights are of no worth."""
+    sample = QuestionSample(seed)
     model = classifier.train(
         sample.choices, sample.labels, head="network", hidden=(8,), words=False, encoder="none"
     )
-    return model, Wordless(model, sample)
+    return DirectFeaturiser(model, sample)
 
 
 class Columns:

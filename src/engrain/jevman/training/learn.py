@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 from engrain import classifier, learn
 from engrain.jevman.arena.standard import compile_arena
 from engrain.jevman.game.jit import Array
-from engrain.jevman.players.registry import KIND_OF_PLAYER, LLM_PLAYER, WEIGHTS_SUFFIX
-from engrain.jevman.training import dagger as cloning
-from engrain.jevman.training.simulator import Maze, options_of
+from engrain.jevman.training import dagger
+from engrain.jevman.training.simulator import MazeSimulator, options_of
 from engrain.llm import LLM
-from engrain.support.errors import UserError
+from engrain.support.errors import option
+from engrain.support.output.notices import collecting
 
 TEACHER = Path(__file__).parents[1] / "players" / "heuristic.py"
 
@@ -30,14 +30,18 @@ class Learned:
     """On the same fresh seeds as the programs."""
     agreement: float
     cloning_seconds: float
+    notices: tuple[str, ...]
 
     @property
     def program(self) -> Path:
         return self.improvement.run_folder / "solution.py"
 
+    @property
+    def stages(self) -> dict[str, learn.Standing | None]:
+        return {**self.improvement.stages, "clone": self.clone}
+
     def to_json(self) -> dict[str, Any]:
         improvement = self.improvement
-        stages = {**improvement.stages, "clone": self.clone}
         return {
             "player": self.player,
             "program": str(self.program),
@@ -46,23 +50,14 @@ class Learned:
             "standard_error": self.clone.standard_error,
             "games": len(improvement.fresh_seeds),
             "first_seed": improvement.fresh_seeds.start,
-            "stages": {name: each and asdict(each) for name, each in stages.items()},
+            "stages": {name: each and asdict(each) for name, each in self.stages.items()},
             "agreement": self.agreement,
             "calls": improvement.calls,
             "tokens": improvement.tokens,
             "program_seconds": improvement.seconds,
             "cloning_seconds": self.cloning_seconds,
+            "notices": self.notices,
         }
-
-
-def folder_for(task: str, models: Path) -> Path:
-    """Where a player will be saved. Whatever would stop that is refused before the work."""
-    if task in (*KIND_OF_PLAYER, LLM_PLAYER) or task.endswith(WEIGHTS_SUFFIX):
-        raise UserError(f"`--player {task}` would not play it: choose another --task.")
-    folder = classifier.task_folder(task, models)
-    classifier.check_writable(folder)
-    models.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def learn_player(
@@ -78,9 +73,10 @@ def learn_player(
 ) -> Learned:
     """Improve the program `start`, or one that `llm` writes, and save its clone in `folder`."""
     compile_arena()
-    with threadpool_limits(1):  # On matrices this small, threads mostly wait for each other.
+    # On matrices this small, threads mostly wait for each other.
+    with collecting() as notices, threadpool_limits(1):
         improvement = learn.improve(
-            Maze(),
+            MazeSimulator(),
             start,
             llm,
             rounds=rounds,
@@ -91,27 +87,36 @@ def learn_player(
             unconfined=unconfined,
         )
         started = time.monotonic()
-        clone = _clone(improvement, max(round(cloning.STEPS * effort), 1), unconfined)
-    clone.model.save(folder)
-    seconds = round(time.monotonic() - started, 3)
-    standing = learn.Standing.of(clone.scores)
-    return Learned(folder.name, improvement, standing, clone.agreement, seconds)
+        model, scores, agreement = _clone(improvement, effort, unconfined)
+        model.save(folder)
+    seconds, clone = round(time.monotonic() - started, 3), learn.Standing.of(scores)
+    return Learned(folder.name, improvement, clone, agreement, seconds, tuple(notices))
 
 
-def _clone(improvement: learn.Improvement, steps: int, unconfined: bool) -> cloning.Clone:
+def _clone(
+    improvement: learn.Improvement, effort: float, unconfined: bool
+) -> tuple[classifier.Classifier, Array, float]:
+    """The clone, its scores on the fresh seeds, and its agreement with the program there."""
+    steps = max(round(dagger.STEPS * effort), 1)
     seed = improvement.fixed_seeds.start + _CLONING_SEEDS
     scorers = learn.Scorers(confined=not unconfined)
     with closing(scorers), scorers.open(improvement.code) as scorer:
 
-        def program(turns: Any) -> Array:
+        def expert(turns: Any) -> Array:
             options = options_of(turns)
             return options.best(scorer(options))
 
         try:
-            notes = {"program": improvement.code}
-            return cloning.clone_program(program, steps, seed, improvement.fresh_seeds, notes)
+            policy = dagger.train_by_dagger(expert, steps, seed)
+            scores, agreement = dagger.try_clone(policy.act, expert, improvement.fresh_seeds)
         except learn.ProgramError as error:
             raise learn.NothingLearnedError(
                 f"The program failed in a game of the clone's, as {error}: mend "
-                f"{improvement.run_folder / 'solution.py'}, and pass it as --start."
+                f"{improvement.run_folder / 'solution.py'}, and pass it as {option('start')}."
             ) from None
+    description = (
+        "Plays Jevman from the question alone, as a scoring program does. The program labelled "
+        f"{steps * dagger.GAMES:,} decisions of the classifier's own games."
+    )
+    model = policy.as_classifier(description=description, notes={"program": improvement.code})
+    return model, scores, agreement

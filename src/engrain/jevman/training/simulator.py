@@ -1,4 +1,4 @@
-"""The practice arena as a simulator for `engrain.learn`. Its features are facts of the text."""
+"""The vector environment as a simulator for `engrain.learn`. Its features are facts of the text."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -71,7 +71,7 @@ def options_of(turns: Any) -> learn.Options:
     return learn.Options(turns["game"], turns["question"]["count"], _Features(turns))
 
 
-class Maze:
+class MazeSimulator:
     """Standard games of Jevman."""
 
     question = (
@@ -87,10 +87,8 @@ class Maze:
         return {name: meaning for name, (meaning, _) in _FEATURES.items()}
 
     def play(self, player: learn.Player, seeds: Sequence[int]) -> Array:
-        def choose(turns: Any) -> Array:
-            return player.choose(options_of(turns))
-
-        def mourn(game: int) -> None:
-            player.setback(game, "a ghost caught Pac-Man.")
-
-        return practice_scores(choose, seeds, on_death=mourn)
+        return practice_scores(
+            lambda turns: player.choose(options_of(turns)),
+            seeds,
+            on_death=lambda game: player.setback(game, "a ghost caught Pac-Man."),
+        )

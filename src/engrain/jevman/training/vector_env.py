@@ -1,4 +1,4 @@
-"""Training games: many standard games at once, with their questions as numbers and no text."""
+"""A vector environment: many standard games at once, with their questions as numbers and no text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,21 +7,18 @@ from typing import Annotated, Any
 import numpy as np
 
 from engrain.jevman.arena.standard import frame_lengths
+from engrain.jevman.game import scheduler
 from engrain.jevman.game.jit import Array, compiled, inner, records
-from engrain.jevman.game.questions import Question
+from engrain.jevman.game.questions import MazeQuestion
 from engrain.jevman.game.rules import fruit_of
 from engrain.jevman.game.scheduler import (
     SENT,
     UNSENT,
     Match,
-    advance,
-    deliver,
-    first_slot,
-    is_over,
-    play_until_asked,
-    refresh,
-    start,
 )
+
+BatchPolicy = Callable[[Any], Array]
+"""A record array of `Turn` in; the index of an option for each out."""
 
 
 @dataclass(slots=True)
@@ -30,7 +27,7 @@ class Turn:
 
     game: int
     """The game's place among the seeds."""
-    question: Question
+    question: MazeQuestion
     hunting: bool
     fruit: int
     """The index of the level's fruit."""
@@ -47,7 +44,7 @@ class Turn:
     """The frame in which each arrives."""
 
 
-class Practice:
+class VectorEnv:
     """Games that each wait on one question. `turns` is a record array of `Turn`."""
 
     def __init__(self, seeds: Sequence[int], delays: Array | int = 1) -> None:
@@ -57,15 +54,15 @@ class Practice:
         distinct, self._rows = np.unique(seeds, return_inverse=True)
         self._frames = np.stack([frame_lengths(seed) for seed in distinct.tolist()])
         self._rounds = np.zeros(len(seeds), np.int64)
-        self._step(np.zeros(len(seeds), np.int64))
+        self._advance(np.zeros(len(seeds), np.int64))
 
-    def answer(self, options: Array) -> None:
+    def step(self, options: Array) -> None:
         """Answer each game's question with the index of an option, and play on to its next."""
         counts = self.turns["question"]["count"]
         fits = options.shape == counts.shape and options.dtype.kind in "iu"
         if not fits or ((options < 0) | (options >= counts)).any():  # Compiled code would not ask.
             raise ValueError("Give each game the index of an option that it was offered.")
-        self._step(options.astype(np.int64))
+        self._advance(options.astype(np.int64))
 
     def retire(self) -> Array:
         """Take the games that have just ended out of `turns`, and return their last turns."""
@@ -76,9 +73,9 @@ class Practice:
         last: Array = turns[ended]
         return last
 
-    def _step(self, options: Array) -> None:
+    def _advance(self, options: Array) -> None:
         turns = np.asarray(self.turns)
-        _answer(self.matches, turns, self._frames, self._rows, self._rounds, options)  # type: ignore[arg-type]
+        _step_games(self.matches, turns, self._frames, self._rows, self._rounds, options)
 
 
 def offered_in(turns: Any) -> Array:
@@ -88,7 +85,7 @@ def offered_in(turns: Any) -> Array:
 
 
 def practice_scores(
-    choose: Callable[[Any], Array],
+    choose: BatchPolicy,
     seeds: Sequence[int],
     delay_frames: int = 1,
     on_death: Callable[[int], None] = lambda game: None,
@@ -97,25 +94,20 @@ def practice_scores(
 
     It is shown only the games that are still going.
     """
-    practice, scores = Practice(seeds, delay_frames), np.zeros(len(seeds), np.int64)
-    while len(practice.turns):
-        practice.answer(choose(practice.turns))
-        turns = np.asarray(practice.turns)
+    env, scores = VectorEnv(seeds, delay_frames), np.zeros(len(seeds), np.int64)
+    while len(env.turns):
+        env.step(choose(env.turns))
+        turns = np.asarray(env.turns)
         for game in turns["game"][turns["lives_lost"] > 0].tolist():
             on_death(game)
-        ended = practice.retire()
+        ended = env.retire()
         scores[ended["game"]] = ended["final_score"]
     return scores
 
 
 @compiled
-def _answer(
-    matches: list[Match],
-    turns: list[Turn],
-    frames: Array,
-    rows: Array,
-    rounds: Array,
-    options: Array,
+def _step_games(
+    matches: list[Match], turns: Array, frames: Array, rows: Array, rounds: Array, options: Array
 ) -> None:
     for index, turn in enumerate(turns):
         match = matches[turn.game]
@@ -128,12 +120,11 @@ def _answer(
         turn.lives_lost, turn.final_score = lives - game.lives, -1 if goes_on else game.score
         if not goes_on:
             rounds[turn.game] += match.frame > 0
-            start(match, 1)
-            play_until_asked(match, lengths)
-        kind = first_slot(match)
-        turn.question = match.slots[
-            kind if match.slots[kind].stage == UNSENT else 1 - kind
-        ].question
+            scheduler.start(match, 1)
+            scheduler.play_until_asked(match, lengths)
+        kind = scheduler.first_slot(match)
+        kind = kind if match.slots[kind].stage == UNSENT else 1 - kind
+        turn.question = match.slots[kind].question
         turn.hunting, turn.fruit = game.fright_left > 0, fruit_of(game.level)
 
 
@@ -146,11 +137,12 @@ def _play_on(match: Match, turn: Turn, option: int, frames: Array) -> bool:
     if match.slots[1 - kind].stage == UNSENT:  # The same request has a second question.
         return True
     while True:
-        advance(match, frames[match.frame % len(frames)])
+        scheduler.advance(match, frames[match.frame % len(frames)])
         for kind in range(2):
             if match.slots[kind].stage == SENT and turn.due[kind] <= match.frame:
-                deliver(match, kind, turn.choices[kind])
-        if is_over(match) or (match.slots[0].stage != SENT and match.slots[1].stage != SENT):
-            return play_until_asked(match, frames)
-        if refresh(match):
+                scheduler.deliver(match, kind, turn.choices[kind])
+        in_flight = match.slots[0].stage == SENT or match.slots[1].stage == SENT
+        if scheduler.is_over(match) or not in_flight:
+            return scheduler.play_until_asked(match, frames)
+        if scheduler.refresh(match):
             return True

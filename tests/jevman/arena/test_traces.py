@@ -12,8 +12,10 @@ from engrain.jevman.arena.replay import Replay
 from engrain.jevman.game.jit import snapshot
 from engrain.jevman.game.maze import DIRECTIONS, PELLET_COUNT, PLACES
 from engrain.jevman.game.questions import NAMES, key_text
-from engrain.jevman.game.rules import FRUIT_AFTER_PELLETS, GHOST_STATES, GHOSTS, STATUSES, Game
+from engrain.jevman.game.rules import FRUIT_AFTER_PELLETS, GHOST_STATES, GHOSTS, STATUSES, GameState
 from engrain.jevman.players.registry import SHIPPED
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(params=range(1, 14))
@@ -22,7 +24,7 @@ def trace(request, load_trace):
 
 
 def checkpoint(match):
-    game = snapshot(Game, match.game)
+    game = snapshot(GameState, match.game)
     eaten = PELLET_COUNT - game.pellets_left
 
     def actor(one, waiting):
@@ -68,7 +70,7 @@ def test_replies_alone_give_the_same_requests_events_and_result(trace):
         if call := referee.ask(trace["clock_ms"][frame]):
             request = next(expected)
             body = json.dumps(call.request, separators=(",", ":"), ensure_ascii=False)
-            keys = {NAMES[one.question.kind]: key_text(one.question.key) for one in call.asked}
+            keys = {NAMES[one.kind]: key_text(one.key) for one in call.asked.values()}
             assert (frame, keys) == (request["frame"], request["keys"])
             assert without_advice(body) == without_advice(request["body"])
             if reply := request["reply"]:

@@ -1,13 +1,11 @@
 import gzip
 import json
-import shutil
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engrain import jevman
-from engrain.support.errors import UserError
 
 
 def problems(tmp_path, recording):
@@ -20,8 +18,9 @@ def moves(recording, mark="@"):
     return [entry for entry in recording["decisions"] if entry[1].startswith(f"pacman{mark}")]
 
 
+@pytest.mark.slow
 def test_a_true_game_is_verified_zipped_or_not(stored_game, recording, tmp_path):
-    assert jevman.verify(stored_game) == jevman.Verdict([recording["final"]["score"]], [])
+    assert jevman.verify(stored_game) == jevman.Verification([recording["final"]["score"]], [])
     assert not problems(tmp_path, recording)
 
 
@@ -48,6 +47,7 @@ def call(**fields):
     return lambda recording: recording["events"].append([0, {"type": "call", **fields}])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tamper", "complaint"),
     [
@@ -79,6 +79,7 @@ def test_each_rule_refuses(recording, tmp_path, tamper, complaint):
     assert complaint in problems(tmp_path, recording)
 
 
+@pytest.mark.slow
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 30), st.integers(-3, 3).filter(bool))
 def test_a_move_in_another_frame_is_refused(stored_game, tmp_path, which, shift):
@@ -101,61 +102,3 @@ def test_a_move_in_another_frame_is_refused(stored_game, tmp_path, which, shift)
 def test_a_broken_file_is_refused(tmp_path, content, complaint):
     (path := tmp_path / "game-01.json.gz").write_bytes(content)
     assert complaint in jevman.verify(path).problems[0]
-
-
-@pytest.fixture(scope="module")
-def sound_submission(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("submissions") / "dice"
-    entrant = jevman.enter(folder, "random", name="Dice", by="octocat")
-    list(jevman.keep_games(jevman.play("random", 24, 500, workers=1), folder, entrant))
-    return folder
-
-
-@pytest.fixture
-def submission(sound_submission, tmp_path):
-    return shutil.copytree(sound_submission, tmp_path / "dice")
-
-
-def test_a_submission_that_we_write_is_verified(submission):
-    verdict = jevman.verify(submission)
-    assert (verdict.problems, len(verdict.scores)) == ([], 24)
-    assert json.loads((submission / "submission.json").read_text())["kind"] == "rules"
-
-
-def test_a_manifest_stands_for_its_folder(submission):
-    verdict = jevman.verify(submission / "submission.json")
-    assert (verdict.problems, len(verdict.scores)) == ([], 24)
-
-
-def test_twins_and_a_bad_folder_name_are_refused(submission):
-    shutil.copy(submission / "game-01.json.gz", submission / "game-02.json.gz")
-    first, second = jevman.verify(submission.rename(submission.with_name("Dice!"))).problems
-    assert "folder's name" in first
-    assert second == "game-02.json.gz: it is a twin of game-01.json.gz"
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"name": " "},
-        {"name": "x" * 41},
-        {"name": "a\nb"},
-        {"by": "a b"},
-        {"url": "http://example.com"},
-        {"kind": "magic"},
-        {"benchVersion": 2},
-        {"recordedAt": "yesterday"},
-        {"games": 2},
-    ],
-    ids=str,
-)
-def test_a_bad_manifest_is_refused(sound_submission, tmp_path, change):
-    (folder := tmp_path / "dice").mkdir()
-    manifest = json.loads((sound_submission / "submission.json").read_text()) | {"games": 0}
-    (folder / "submission.json").write_text(json.dumps(manifest | change))
-    assert f"submission.json: `{next(iter(change))}`" in jevman.verify(folder).problems[-1]
-
-
-def test_games_are_never_overwritten(submission):
-    with pytest.raises(UserError, match="holds games already"):
-        next(jevman.keep_games([], submission))

@@ -1,22 +1,26 @@
-"""Rules that recorded games seldom reach, and the tables against a plain search."""
+"""Rules that recorded games seldom reach."""
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 from engrain.jevman.game import maze, rules
 from engrain.jevman.game.jit import live, record, snapshot
 from engrain.jevman.game.maze import LEFT, RIGHT, TILE_AT, UP
-from engrain.jevman.game.questions import ESCAPE, JUNCTION, NONE, Question, key_text, open_key, pose
-from engrain.jevman.game.rules import EATEN, FRIGHTENED, NORMAL, Game
+from engrain.jevman.game.questions import (
+    ESCAPE,
+    JUNCTION,
+    NONE,
+    MazeQuestion,
+    key_text,
+    open_key,
+    pose,
+)
+from engrain.jevman.game.rules import EATEN, FRIGHTENED, NORMAL, GameState
 from engrain.jevman.protocol.encode import write_question, write_state
-
-tiles = st.integers(0, maze.WALKABLE - 1)
 
 
 def playing(level=1):
-    game = record(Game)
+    game = record(GameState)
     rules.start_game(game, level)
     rules.end_pause(game)
     return game
@@ -25,30 +29,6 @@ def playing(level=1):
 def put(actor, x, y, direction, progress=0.0, state=NORMAL):
     actor.tile, actor.direction = TILE_AT[x, y], direction
     actor.progress, actor.state = progress, state
-
-
-def walk(start, goal, avoiding=None):
-    frontier, seen, steps = {start}, {avoiding}, 0
-    while frontier and goal not in frontier:
-        seen |= frontier
-        frontier = {int(n) for tile in frontier for n in maze.NEIGHBOUR[tile] if n >= 0} - seen
-        steps += 1
-    return steps if frontier else None
-
-
-def test_the_maze_has_its_stated_size():
-    assert (maze.WALKABLE, len(maze.JUNCTIONS), maze.PELLET_COUNT) == (300, 34, 244)
-
-
-@given(tiles, st.integers(0, 3), tiles)
-def test_tables_equal_a_plain_search(tile, direction, other):
-    assume((start := maze.NEIGHBOUR[tile, direction]) != maze.WALL)
-    assert maze.DISTANCE[tile, other] == walk(tile, other)
-    steps = walk(start, other, avoiding=tile)
-    assert maze.STEPS[tile, direction, other] == (maze.FAR if steps is None else steps + 1)
-    from_end = walk(maze.CORRIDOR_END[tile, direction], other, avoiding=tile)
-    threat = from_end is not None and from_end <= maze.CORRIDOR_LENGTH[tile, direction]
-    assert maze.THREATENS[tile, direction, other] == threat
 
 
 def test_four_ghosts_in_a_row_are_worth_3000():
@@ -85,19 +65,21 @@ def test_a_ghost_catches_across_the_tunnels_seam():
 def test_each_level_has_its_fruit_and_fright(level, kind, points, fright):
     game = playing(level)
     game.fruit_left = 6.0
-    fruit = write_state(snapshot(Game, game))["fruit"]
+    fruit = write_state(snapshot(GameState, game))["fruit"]
     assert fruit == {"kind": kind, "points": points, "x": 13, "y": 17, "seconds_left": 6}
     assert rules.fright_seconds(level) == fright
 
 
 def test_a_last_pellet_on_the_junction_itself_is_not_reachable():
-    game, question = playing(), record(Question)
+    game, question = playing(), record(MazeQuestion)
     put(game.pacman, 13, 23, LEFT)
     game.pellets[:] = 0
     game.pellets[TILE_AT[12, 23]] = maze.PELLET
     with np.errstate(over="raise"):
         pose(game, JUNCTION, question)
-    criteria = write_question(snapshot(Game, game), snapshot(Question, question), NONE)["criteria"]
+    criteria = write_question(snapshot(GameState, game), snapshot(MazeQuestion, question), NONE)[
+        "criteria"
+    ]
     assert list(criteria) == ["up", "left", "right"]
     assert criteria["up"].startswith("Go up: nearest pellet not reachable this way; 0 pellets in")
 
@@ -113,6 +95,6 @@ def test_keys_name_the_junction_and_the_threats():
 
 def test_a_record_survives_a_trip_through_python():
     game = playing(3)
-    copy = live(Game, snapshot(Game, game))
-    assert write_state(snapshot(Game, copy)) == write_state(snapshot(Game, game))
+    copy = live(GameState, snapshot(GameState, game))
+    assert write_state(snapshot(GameState, copy)) == write_state(snapshot(GameState, game))
     assert copy.pacman == game.pacman

@@ -9,6 +9,8 @@ from engrain.jevman.players.registry import SHIPPED
 from engrain.support.files import cache_folder
 from tests.bench.ray_cluster import SETTINGS, ray_cluster
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cluster_plays_a_task_that_only_the_driver_can_find(engrain, tmp_path):
     pytest.importorskip("ray")

@@ -1,17 +1,13 @@
 import copy
-import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from engrain import classifier, decision, jevman
-from engrain.jevman.game.jit import snapshot
-from engrain.jevman.players.registry import KIND_OF_PLAYER, SHIPPED
-from engrain.jevman.protocol.decode import Sighting, read_request
-from engrain.jevman.protocol.encode import WARM_UP, write_state
-from engrain.jevman.training.features import Sample, Wordless
+from engrain import classifier, jevman
+from engrain.jevman.players.registry import KIND_OF_PLAYER
+from engrain.jevman.protocol.encode import WARM_UP
 from engrain.support.errors import UserError
 
 
@@ -19,6 +15,7 @@ def endpoint(name):
     return jevman.as_endpoint(jevman.load_player(name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KIND_OF_PLAYER)
 def test_every_player_answers_the_warm_up_and_both_questions(name, requests):
     both = next(request for request in requests if len(request["questions"]) == 2)
@@ -28,6 +25,7 @@ def test_every_player_answers_the_warm_up_and_both_questions(name, requests):
             assert answers[question_id]["choice"] in question["criteria"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["text", "planner"])
 def test_players_keep_nothing_between_requests(name, requests):
     some = requests[::40]
@@ -35,11 +33,13 @@ def test_players_keep_nothing_between_requests(name, requests):
     assert [first(one) for one in some] == [second(one) for one in reversed(some)][::-1]
 
 
+@pytest.mark.slow
 def test_the_text_player_never_reads_the_state(requests):
     text = endpoint("text")
     assert all(text(one) == text(one | {"state": "nothing"}) for one in requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "step"), [("text", 1), ("cloned", 1), ("planner", 20)])
 def test_the_arenas_own_advice_changes_no_answer(name, step, requests):
     player = endpoint(name)
@@ -52,6 +52,7 @@ def test_the_arenas_own_advice_changes_no_answer(name, step, requests):
         assert player(bare) == player(request)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "games", "least"), [("text", 4, 30_000), ("steady", 2, 25_000), ("planner", 1, 35_000)]
 )
@@ -61,6 +62,7 @@ def test_our_players_are_strong(name, games, least):
     assert summary.failed_answers == 0
 
 
+@pytest.mark.slow
 def test_the_clone_agrees_with_its_teacher(requests):
     teacher, clone = endpoint("heuristic"), endpoint("cloned")
     same = [
@@ -71,60 +73,12 @@ def test_the_clone_agrees_with_its_teacher(requests):
     assert np.mean(same) > 0.95
 
 
-def test_practice_gives_the_features_that_the_text_would():
-    model = classifier.Classifier.load(SHIPPED / "text")
-    featurise, fresh = Wordless(model, Sample(range(500, 580))), Sample(range(600, 616))
-    sizes = np.array([len(choice.options) for choice in fresh.choices])
-    assert np.array_equal(featurise(fresh.turns), model.expand(model.raw(fresh.choices), sizes))
-
-
-def test_reading_a_state_loses_nothing_that_it_shows(requests):
-    for request in requests:
-        question = decision.Choice(**next(iter(request["questions"].values())))
-        game = snapshot(Sighting, read_request(request["state"], question)).game
-        assert write_state(game) == request["state"] | {"score": 0}
-
-
-junk = st.one_of(
-    st.none(), st.integers(-2, 40), st.floats(), st.sampled_from(["up", "house", "é", [], {}])
-)
-places = [(key,) for key in ("maze", "level", "lives", "fruit", "pellets_left", "mode", "ghosts")]
-places += [("frightened_seconds_left",), ("maze", 14), ("ghosts", "inky", "state")]
-places += [(*who, key) for who in (("pacman",), ("ghosts", "blinky")) for key in ("x", "y", "dir")]
-
-
-@pytest.fixture(scope="module")
-def planner():
-    return endpoint("planner")
-
-
-@settings(max_examples=200, suppress_health_check=[HealthCheck.too_slow])
-@given(st.integers(0, 200), st.sampled_from(places), junk)
-def test_the_planner_answers_or_refuses_a_damaged_state(planner, requests, which, place, value):
-    request = copy.deepcopy(requests[which])
-    part = request["state"]
-    for key in place[:-1]:
-        part = part[key]
-    part[place[-1]] = value
-    try:
-        outcome = json.dumps(planner(request), allow_nan=False)
-    except decision.Unanswerable as refusal:
-        outcome = str(refusal)
-    assert outcome.startswith(('{"answers"', "This is not a Jevman request"))
-
-
-def test_the_planner_refuses_options_that_the_maze_does_not_have(planner, requests):
-    request = copy.deepcopy(requests[0])
-    request["questions"]["pacman"]["criteria"]["down"] = "Go down: into the wall"
-    with pytest.raises(decision.Unanswerable, match="exits"):
-        planner(request)
-
-
 def test_an_unknown_player_gets_a_suggestion(tmp_path):
     with pytest.raises(UserError, match="did you mean 'planner'"):
         jevman.load_player("planer", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_task_with_fixed_labels_cannot_play(tmp_path):
     classifier.train([[n] for n in range(20)], ["a", "b"] * 10, head="linear").save(tmp_path / "t")
     with pytest.raises(UserError, match="cannot play"):
@@ -135,3 +89,14 @@ def test_a_file_that_is_no_planner_is_refused(tmp_path):
     (path := tmp_path / "weights.npz").write_text("hello")
     with pytest.raises(UserError, match="no planner's weights"):
         jevman.load_player(str(path))
+
+
+@pytest.mark.slow
+def test_serving_a_player_loads_no_trainer_and_no_llm_client():
+    code = (
+        "import sys; from engrain.cli.jevman.playing import _server_settings\n"
+        "_server_settings('text', None); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "engrain.server" in loaded
+    assert not {"engrain.classifier.training", "engrain.learn", "engrain.llm"} & set(loaded)

@@ -1,52 +1,30 @@
 import json
-import os
 import resource
 import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from click.testing import CliRunner
 
-from engrain import classifier, jevman, learn
-from engrain.cli import main
-from engrain.jevman.arena.realtime import Remote
-from engrain.jevman.game.jit import fingerprint
-from engrain.jevman.training.features import teachers_picks
-from engrain.jevman.training.learn import TEACHER
-from engrain.jevman.training.simulator import Maze
-from engrain.learn.simulator.trials import Trials
+from engrain import classifier, jevman
+from engrain.jevman.arena.realtime import HttpEndpoint
 from engrain.server import Settings, running
 from tests.chat_server import STALL
 
+pytestmark = pytest.mark.slow
+
 GRAZER = '```python\ndef score(option):\n    return -option["pellet_steps"]\n```'
 LAZY = "```python\ndef score(option):\n    return 1\n```"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda line: CliRunner().invoke(main, ["jevman", *line.split()])
-
-
-def test_the_teachers_program_is_the_teacher_in_the_sandbox_and_out_of_it():
-    expected = jevman.practice_scores(teachers_picks, range(6)).tolist()
-    with closing(learn.Scorers()) as scorers:
-        trials, code = Trials(Maze(), scorers, range(6)), TEACHER.read_text()
-        assert trials.is_arithmetic(code)
-        assert trials.fixed_scores(code).tolist() == expected
-        assert trials.fixed_scores(f"import os\n{code}").tolist() == expected
-        assert trials.feedback(code).count("a ghost caught") == 3
 
 
 def test_the_clone_plays_and_serves_as_it_was_reported_to(run, tmp_path, requests, monkeypatch):
     monkeypatch.setattr("engrain.learn.simulator.improving.FRESH_GAMES", 3)
     figures = json.loads(run("learn --no-llm --effort 0.08 --json").stdout)
     assert figures["agreement"] > 0.9
+    assert isinstance(figures["notices"], list)
     played = run(
         f"play --player learned --games 3 --seed {figures['first_seed']} --workers 1 --json"
     )
@@ -54,7 +32,7 @@ def test_the_clone_plays_and_serves_as_it_was_reported_to(run, tmp_path, request
     notes = classifier.read_info(tmp_path / "models" / "learned").notes
     assert notes["program"] == figures["code"] == (tmp_path / figures["program"]).read_text()
     with running(Settings(models=tmp_path / "models", port=0)) as url:
-        served = Remote(f"{url}/v1/systemone", None, 60)(requests[0] | {"model": "learned"})
+        served = HttpEndpoint(f"{url}/v1/systemone", None, 60)(requests[0] | {"model": "learned"})
     expected = jevman.as_endpoint(jevman.load_player("learned"))(requests[0])
     assert served["answers"]["pacman"]["choice"] == expected["answers"]["pacman"]["choice"]
 
@@ -103,7 +81,7 @@ def test_a_disk_that_fills_at_the_end_leaves_the_program(run, tmp_path, monkeypa
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    clone = SimpleNamespace(model=SimpleNamespace(save=full))
+    clone = SimpleNamespace(save=full), None, None
     monkeypatch.setattr("engrain.jevman.training.learn._clone", lambda *_: clone)
     monkeypatch.setattr("engrain.learn.simulator.improving.FRESH_GAMES", 3)
     (tmp_path / "mine.py").write_text(program := "def score(option): return 0")
@@ -129,6 +107,7 @@ def test_a_full_disk_gets_a_sentence_and_tears_no_file(start, chat_server, tmp_p
         ("learn --no-llm --start typo.py", "did you mean 'trap'"),
         ("learn --no-llm --task text", "another --task"),
         ("learn --no-llm --effort nan", "a number above 0"),
+        ("train --effort nan", "a number above 0"),
         ("play --decisions 3", "add --player llm"),
         ("play --player llm --real-time", "standard games"),
         ("play --real-time --ray auto", "leave out --ray"),
@@ -140,24 +119,3 @@ def test_mistakes_get_a_sentence(run, tmp_path, line, complaint):
     result = run(line)
     assert result.exit_code == 2
     assert complaint in result.stderr
-
-
-def test_an_llm_plays_and_its_cost_is_shown(run, chat_server):
-    chat_server.script = ['1: "left"', "no idea", "still none", '1: "up"']
-    llm = f"--model m --base-url {chat_server.url}"
-    figures = json.loads(run(f"play --player llm {llm} --decisions 2 --json").stdout)
-    cost = figures["llm"]
-    assert (cost["decisions"], cost["calls"], cost["tokens_a_decision"]) == (2, 3, 180)
-    assert 0.9 < figures["fallback_share"] < 1
-    assert "Go left" in json.dumps(chat_server.bodies[0])
-
-
-def test_compiled_code_is_pruned_once_no_version_has_used_it_for_weeks(tmp_path, monkeypatch):
-    monkeypatch.setenv("ENGRAIN_CACHE", str(tmp_path))
-    ages = {fingerprint(): 99, "a" * 16: 99, "b" * 16: 2, "notes": 99}
-    for name, days in ages.items():
-        (folder := tmp_path / "numba" / name).mkdir(parents=True)
-        os.utime(folder, (time.time() - days * 86_400,) * 2)
-    jevman.prune_compiled_code()
-    assert {each.name for each in (tmp_path / "numba").iterdir()} == ages.keys() - {"a" * 16}
-    assert time.time() - (tmp_path / "numba" / fingerprint()).stat().st_mtime < 86_400

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from engrain import jevman
 
+pytestmark = pytest.mark.slow
+
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
 scalars |= st.sampled_from([2**63, -(10**400), "up", "pacman", "pacman~", "\ud800", "</script>"])
 values = st.recursive(
