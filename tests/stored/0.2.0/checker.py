@@ -1,0 +1,2 @@
+def check(input_text, expected, output):
+    return int(output) >= int(expected)

@@ -1,0 +1,6 @@
+def double(n):
+    """Twice n.
+
+    >>> double(4)
+    8
+    """

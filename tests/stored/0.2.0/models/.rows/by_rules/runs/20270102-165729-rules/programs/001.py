@@ -1,0 +1,2 @@
+def decide(row):
+    return row["kilos"] > 20

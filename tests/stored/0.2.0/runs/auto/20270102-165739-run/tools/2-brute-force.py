@@ -1,0 +1,4 @@
+# Every run in turn.
+input()
+a = list(map(int, input().split()))
+print(max(sum(a[i:j]) for j in range(len(a) + 1) for i in range(j)))
