@@ -50,7 +50,7 @@ def measure(
                 "calls": report.teacher_calls,
                 "test_accuracy": round(result.accuracy, 4),
                 "calibration_error": round(result.calibration_error, 3),
-                "held_out_agreement": round(report.exam.agreement.value, 3),
+                "held_out_agreement": round(report.evaluation.agreement.value, 3),
                 "cpu_seconds": round(seconds, 1),
             }
             if outside := next((each for each in result.classes if each.label == "oos"), None):

@@ -74,7 +74,7 @@ def served(tmp_path_factory):
             how |= {"head": "auto"} if task == "table" else {}
             report = distil(question, rows, teacher=teacher.url, task=task, **how)
         assert report.teacher_calls == len(teacher.requests) == 90
-        assert report.exam.agreement.value > 0.85
+        assert report.evaluation.agreement.value > 0.85
     with running(Settings(models=models, port=0, writable=True)) as url:
         yield url, models
 
@@ -126,9 +126,9 @@ def test_nothing_is_paid_for_twice(learn, question, rows, teacher):
     more = learn(question, rows, teacher=teacher.url, budget=90)
     other_seed = learn(question, rows, teacher=teacher.url, budget=90, seed=1)
     assert [each.teacher_calls for each in (first, again, more, other_seed)] == [60, 0, 30, 0]
-    assert again.exam.agreement == first.exam.agreement
+    assert again.evaluation.agreement == first.evaluation.agreement
     assert (more.rows_asked, more.rows_reused, more.classifier.info.rows) == (90, 60, 90)
-    assert other_seed.exam.agreement.rows >= more.exam.agreement.rows == 30
+    assert other_seed.evaluation.agreement.rows >= more.evaluation.agreement.rows == 30
     assert max(Counter(teacher.answered).values()) == 1
 
 
@@ -153,7 +153,7 @@ def test_own_labels_win_and_show_up_a_wrong_teacher(learn, question, rows, teach
     labelled = [row | {"label": "No" if row["load"] > 70 else "YES"} for row in rows]
     report = learn(question, labelled[:300] + rows[300:], teacher=teacher.url, budget=60)
     assert report.classifier.predict({"load": 95, "users": 3}).label == "false"
-    assert report.exam.teacher.accuracy.value == 0
+    assert report.evaluation.teacher.accuracy.value == 0
     assert not report.good_enough
     assert "The teacher itself is right on only 0 of" in report.verdict
     assert not any("label" in request["state"] for request in teacher.requests)
@@ -170,7 +170,7 @@ def test_probabilities_are_soft_labels(learn, question, rows, teacher):
     }
     report = learn(question, rows, teacher=teacher.url, budget=80, price=2)
     assert 0.55 < report.classifier.predict({"load": 75, "users": 9}).probabilities["true"] < 0.8
-    assert report.exam.teacher.cost_a_decision == pytest.approx(50 * 2 / 1e6)
+    assert report.evaluation.teacher.cost_a_decision == pytest.approx(50 * 2 / 1e6)
 
 
 def test_a_student_that_cannot_follow_is_called_not_good_enough(learn, question, teacher):
@@ -178,7 +178,7 @@ def test_a_student_that_cannot_follow_is_called_not_good_enough(learn, question,
     texts = [f"<script>alert({n})</script>\x1b[2J {message('x')}" for n in range(200)]
     report = learn(question, texts, teacher=teacher.url, budget=120, head="auto")
     assert report.verdict.startswith("Not good enough")
-    assert len(report.exam.disagreements) == 40 - report.exam.agreement.hits > 5
+    assert len(report.evaluation.disagreements) == 40 - report.evaluation.agreement.hits > 5
     assert "\x1b" not in str(report)
     page = report.page.read_text(encoding="utf-8")
     assert "&lt;script&gt;" in page
@@ -233,7 +233,7 @@ def test_rows_chosen_earlier_are_not_taught_once_they_judge(
     lines = [json.loads(line) for line in more.answers.read_text().splitlines()[1:]]
     judges = {line["case"] for line in lines if line["at_random"]}
     assert judges & {line["case"] for line in lines[:60] if not line["at_random"]}
-    assert len(judges) == more.exam.agreement.rows > first.exam.agreement.rows
+    assert len(judges) == more.evaluation.agreement.rows > first.evaluation.agreement.rows
     *measured, refitted = ({row.key for row in some} for some in taught)
     assert judges <= refitted - set().union(*measured)
 

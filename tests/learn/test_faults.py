@@ -162,7 +162,11 @@ def test_answers_of_format_1_are_found_and_read(learn, question, rows, tmp_path)
 
     shutil.copytree(FORMAT_1, tmp_path / "models" / ".rows" / "t")
     report = learn(question, rows, teacher=Retired(), budget=15)
-    assert (report.teacher_calls, report.rows_reused, report.exam.agreement.rows) == (0, 15, 5)
+    assert (report.teacher_calls, report.rows_reused, report.evaluation.agreement.rows) == (
+        0,
+        15,
+        5,
+    )
 
 
 @given(st.data())

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -136,9 +136,9 @@ def benchmark(
             runner.run(wanted, retries)
         except KeyboardInterrupt:
             aside(f"Stopped. The same command carries on from what {folder.path} holds.")
-            write_report(folder, plans, paid.replies)
+            write_report(folder, plans, paid.replies, notices)
             raise
-        return replace(write_report(folder, plans, paid.replies), notices=tuple(notices))
+        return write_report(folder, plans, paid.replies, notices)
 
 
 def _listed(names: Sequence[str] | str) -> list[str]:

@@ -14,8 +14,8 @@ from engrain.decision.questions import (
     answer,
     at_most,
     content_text,
+    normalise,
     parse_question,
-    probabilities,
 )
 
 __all__ = [
@@ -35,7 +35,7 @@ __all__ = [
     "at_most",
     "content_text",
     "labels_for",
+    "normalise",
     "parse_question",
-    "probabilities",
     "read_question",
 ]

@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 from urllib3.exceptions import HTTPError, NewConnectionError
 from urllib3.exceptions import TimeoutError as HTTPTimeoutError
 
-from engrain.decision.questions import Choice, Content, Noul, Question, probabilities
+from engrain.decision.questions import Choice, Content, Noul, Question, normalise
 from engrain.support.errors import UserError
 
 _ROUTE = "/v1/systemone"
@@ -79,7 +79,7 @@ class Client:
         answers = {}
         for name, question in questions.items():
             try:
-                answers[name] = probabilities(question, _weights(question, reply["answers"][name]))
+                answers[name] = normalise(question, _weights(question, reply["answers"][name]))
             except (LookupError, TypeError, ValueError, AttributeError, UserError):
                 message = f"{self._shown_url} gave no valid {question.type} answer to {name!r}."
                 raise EndpointError(message) from None

@@ -87,7 +87,7 @@ def content_text(content: Content | None) -> str:
     return content if isinstance(content, str) else to_json(content).decode()
 
 
-def probabilities(question: Question, weights: Mapping[str, float]) -> dict[str, float]:
+def normalise(question: Question, weights: Mapping[str, float]) -> dict[str, float]:
     """`weights` for just the options offered, in their order, scaled to sum to 1."""
     offered = {option: float(weights.get(option, 0)) for option in question.options}
     total = sum(offered.values())
@@ -98,7 +98,7 @@ def probabilities(question: Question, weights: Mapping[str, float]) -> dict[str,
 
 def answer(question: Question, weights: Mapping[str, float]) -> dict[str, Any]:
     """The protocol's answer to `question`, given a weight for each option."""
-    shares = probabilities(question, weights)
+    shares = normalise(question, weights)
     if isinstance(question, Noul):
         return {"type": "noul", "noul": shares["true"]}
     likeliest = max(shares, key=shares.__getitem__)

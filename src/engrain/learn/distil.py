@@ -135,7 +135,7 @@ def _teach(
     trainer = StudentTrainer(
         pool, _student_settings(reader.featurizer, teacher), sampler.probabilities
     )
-    exam, student = evaluate_student(trainer, sampler, plan.price)
+    evaluation, student = evaluate_student(trainer, sampler, plan.price)
     report = Report(
         task=plan.task,
         question=pool.question,
@@ -148,11 +148,10 @@ def _teach(
         teacher_calls=teacher.meter.replies,
         teacher_tokens=teacher.meter.tokens,
         stopped=stopped,
-        exam=exam,
+        evaluation=evaluation,
         goal=plan.goal,
-        is_untested=source.kind == "rules" and exam.teacher.accuracy is None,
+        is_untested=source.kind == "rules" and evaluation.teacher.accuracy is None,
         caveats=list(_caveats(pool, sampler)),
-        seconds=0,
         folder=folder,
         page=page,
         answers=store.path,
@@ -260,7 +259,7 @@ def _credited(report: Report, rows: Sequence[Row]) -> Classifier:
             "own_labels": report.own_labels,
             "good_enough": report.good_enough,
         },
-        held_out=report.exam.card_figures,
+        held_out=report.evaluation.card_figures,
     )
     return replace(student, info=info)
 

@@ -103,7 +103,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Exam:
+class StudentEvaluation:
     agreement: Share
     majority_agreement: float
     teacher: Side
@@ -117,7 +117,7 @@ class Exam:
 
 def evaluate_student(
     trainer: StudentTrainer, sampler: ActiveSampler, price: float | None
-) -> tuple[Exam, Classifier]:
+) -> tuple[StudentEvaluation, Classifier]:
     """Judge a student that has not seen the held-out rows. Then refit it on every answer.
 
     `price` is that of a million of the teacher's tokens.
@@ -144,8 +144,8 @@ def evaluate_student(
     student_marks = [each.student == each.row.label for each in marked]
     teacher_marks = [likeliest(each.teacher) == each.row.label for each in marked if each.teacher]
     tokens = statistics.fmean(answer.tokens for answer in answers.values())
-    evaluation = evaluate(student, trainer.examples(list(judges), judges.__getitem__))
-    exam = Exam(
+    figures = evaluate(student, trainer.examples(list(judges), judges.__getitem__))
+    evaluation = StudentEvaluation(
         agreement=agreement,
         majority_agreement=_majority_agreement(comparisons),
         teacher=Side(
@@ -167,10 +167,10 @@ def evaluate_student(
             CurvePoint(len(taught), agreement),
         ],
         disagreements=_disagreements(trainer, comparisons),
-        card_figures={name: getattr(evaluation, name) for name in _CARD_FIGURES}
+        card_figures={name: getattr(figures, name) for name in _CARD_FIGURES}
         | {"method": "agreement with the teacher"},
     )
-    return exam, sharpened(trainer.after(student).train(sampler.answered), sharpness)
+    return evaluation, sharpened(trainer.after(student).train(sampler.answered), sharpness)
 
 
 def _best_sharpness(

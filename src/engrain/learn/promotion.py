@@ -25,7 +25,7 @@ def may_replace(report: Report, incumbent: Info | None) -> bool:
     if incumbent.notes.get("good_enough", True):
         return False
     its_least: float = incumbent.held_out.get("interval", [0.0])[0]
-    return its_least <= report.exam.agreement.interval[1]
+    return its_least <= report.evaluation.agreement.interval[1]
 
 
 def consequences(report: Report, tasks: dict[str, Info]) -> Iterator[str]:

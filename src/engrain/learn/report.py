@@ -1,4 +1,4 @@
-"""What came of a lesson: as a verdict, as JSON, as text and as a page."""
+"""What came of a distillation: as a verdict, as JSON, as text and as a page."""
 
 import textwrap
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import Any
 from engrain.classifier import Classifier
 from engrain.decision import content_text
 from engrain.learn.active.sampler import Stop
-from engrain.learn.evaluation import HANDOVER_AGREEMENT, Exam, Share, Side
+from engrain.learn.evaluation import HANDOVER_AGREEMENT, Share, Side, StudentEvaluation
 from engrain.support.errors import option
 from engrain.support.output.charts import Chart, count_axis, share_axis
 from engrain.support.output.page import render_page
@@ -43,13 +43,13 @@ class Report:
     """In this run, like the tokens. For `rules`, the calls that wrote the program."""
     teacher_tokens: int
     stopped: Stop
-    exam: Exam
+    evaluation: StudentEvaluation
     goal: float
     """The agreement, and the accuracy, that would be good enough."""
     is_untested: bool
     """Whether the teacher is a program that an LLM wrote, and no held-out label has tested it."""
     caveats: list[str]
-    seconds: float
+    seconds: float = 0.0
     folder: Path
     saved: bool = True
     """False if a model that may be better was left in `folder`."""
@@ -76,21 +76,27 @@ class Report:
     @cached_property
     def _judgement(self) -> tuple[str, str]:
         """A heading and its reason: the first fault that is found."""
-        exam, goal = self.exam, f"the goal of {self.goal * 100:g}%"
-        agreement, accuracy, advice = exam.agreement, exam.student.accuracy, self._advice
+        evaluation, goal = self.evaluation, f"the goal of {self.goal * 100:g}%"
+        agreement, accuracy, advice = (
+            evaluation.agreement,
+            evaluation.student.accuracy,
+            self._advice,
+        )
         agrees = f"the student agrees with the teacher on {_percent(agreement.value)} of rows"
-        constant = f"always giving one answer would agree on {_percent(exam.majority_agreement)}"
+        constant = (
+            f"always giving one answer would agree on {_percent(evaluation.majority_agreement)}"
+        )
         if accuracy and accuracy.value < self.goal:
             right = f"is right on {accuracy.hits} of {accuracy.rows} rows that you labelled"
             return self._short(accuracy), f"the student {right}, short of {goal}. {advice}"
-        if agreement.value <= exam.majority_agreement < 1:
+        if agreement.value <= evaluation.majority_agreement < 1:
             return _BAD, f"{agrees}, and {constant}. {advice}"
         if agreement.value < self.goal:
             return self._short(agreement), f"{agrees}, short of {goal}. {advice}"
         if (low := agreement.interval[0]) < self.goal:
             doubt = f"so few were held out that it may be {_percent(low)}"
             return _UNSURE, f"{agrees}, but {doubt}, below {goal}. {advice}"
-        if low <= exam.majority_agreement:
+        if low <= evaluation.majority_agreement:
             return _UNSURE, f"{agrees}, but {constant}. {advice}"
         if self.is_untested:
             doubt = "no held-out row has a label of yours, so nothing has tested the program"
@@ -102,7 +108,7 @@ class Report:
 
     @property
     def _advice(self) -> str:
-        if (taught := self.exam.teacher.accuracy) and taught.value < self.goal:
+        if (taught := self.evaluation.teacher.accuracy) and taught.value < self.goal:
             right = f"{taught.hits} of {taught.rows}"
             return f"The teacher itself is right on only {right} of your labels: try a better one."
         if self.stopped == "flat":
@@ -124,15 +130,15 @@ class Report:
     @property
     def handing_over(self) -> str:
         level = f"{HANDOVER_AGREEMENT:.0%}"
-        if self.exam.handover is None:
+        if self.evaluation.handover is None:
             return (
                 f"The held-out rows show no share that the student can take at {level} agreement."
             )
-        share, agreed = self.exam.handover.share, self.exam.handover.agreement
+        share, agreed = self.evaluation.handover.share, self.evaluation.handover.agreement
         which = (
             ""
             if share == 1
-            else f", those where its top probability is {self.exam.handover.threshold:.3f} or more"
+            else f", those where its top probability is {self.evaluation.handover.threshold:.3f} or more"
         )
         return (
             f"At {level} agreement the student can take {share:.0%} of the rows{which} "
@@ -149,27 +155,33 @@ class Report:
             "Cost of a million": lambda side: _cost(side.cost_a_decision),
         }
         rows = [
-            (name, show(self.exam.teacher), show(self.exam.student)) for name, show in shown.items()
+            (name, show(self.evaluation.teacher), show(self.evaluation.student))
+            for name, show in shown.items()
         ]
-        return [("Agreement", "", _share(self.exam.agreement)), *(row for row in rows if row[2])]
+        return [
+            ("Agreement", "", _share(self.evaluation.agreement)),
+            *(row for row in rows if row[2]),
+        ]
 
     def to_json(self) -> dict[str, Any]:
-        values = {each.name: getattr(self, each.name) for each in fields(self)} | asdict(self.exam)
+        values = {each.name: getattr(self, each.name) for each in fields(self)} | asdict(
+            self.evaluation
+        )
         return {
             name: str(value) if isinstance(value, Path) else value
             for name, value in values.items()
-            if name not in ("exam", "classifier", "card_figures")
+            if name not in ("evaluation", "classifier", "card_figures")
         } | {
-            "agreement": self.exam.agreement.value,
-            "interval": list(self.exam.agreement.interval),
-            "held_out_rows": self.exam.agreement.rows,
+            "agreement": self.evaluation.agreement.value,
+            "interval": list(self.evaluation.agreement.interval),
+            "held_out_rows": self.evaluation.agreement.rows,
             "good_enough": self.good_enough,
             "verdict": self.verdict,
         }
 
     def __str__(self) -> str:
         curve = ", ".join(
-            f"{_percent(p.agreement.value)} at {p.answers:,}" for p in self.exam.curve
+            f"{_percent(p.agreement.value)} at {p.answers:,}" for p in self.evaluation.curve
         )
         places = {"Task": self.saved and self.folder, "Report": self.page, "Program": self.program}
         parts = [
@@ -185,25 +197,27 @@ class Report:
     def _disagreements_table(self) -> str:
         rows = [
             (_clipped(each.state, 50), _clipped(each.teacher, 24), _clipped(each.student, 24))
-            for each in self.exam.disagreements[:_DISAGREEMENTS_PRINTED]
+            for each in self.evaluation.disagreements[:_DISAGREEMENTS_PRINTED]
         ]
-        heading = f"{len(rows)} of {len(self.exam.disagreements):,} disagreement(s)"
+        heading = f"{len(rows)} of {len(self.evaluation.disagreements):,} disagreement(s)"
         return table([heading, "teacher", "student"], rows) if rows else ""
 
     def html(self) -> str:
-        answers = [point.answers for point in self.exam.curve]
-        lows, highs = zip(*(point.agreement.interval for point in self.exam.curve), strict=True)
+        answers = [point.answers for point in self.evaluation.curve]
+        lows, highs = zip(
+            *(point.agreement.interval for point in self.evaluation.curve), strict=True
+        )
         across = count_axis("Answers learned from", answers)
         return render_page(
             "engrain.learn",
             "report.html",
             report=self,
-            exam=self.exam,
+            evaluation=self.evaluation,
             reason=self._judgement[1],
             code=self.program and self.program.read_text(encoding="utf-8", errors="replace"),
-            disagreements=self.exam.disagreements[:_DISAGREEMENTS_ON_THE_PAGE],
+            disagreements=self.evaluation.disagreements[:_DISAGREEMENTS_ON_THE_PAGE],
             chart=Chart(across, share_axis("Agreement", min(self.goal, *lows))),
-            curve=[(point.answers, point.agreement.value) for point in self.exam.curve],
+            curve=[(point.answers, point.agreement.value) for point in self.evaluation.curve],
             band=[*zip(answers, highs, strict=True), *reversed([*zip(answers, lows, strict=True)])],
             clipped=_clipped,
             percent=_percent,

@@ -96,7 +96,13 @@ def test_stages_that_ran_side_by_side_are_told_apart(tmp_path):
         {"event": "prompt", "call": "002-checker"},
         {"event": "stage", "title": "Writing programs"},
         {"event": "prompt", "call": "003-sample"},
-        {"event": "tool", "name": "checker", "kept": False, "reason": "too lax"},
+        {
+            "event": "tool",
+            "name": "checker",
+            "file": "tools/1-checker.py",
+            "kept": False,
+            "reason": "too lax",
+        },
     ]
     write_lines(tmp_path / "events.jsonl", events)
     told = re.findall(r"Writing \w+|00\d|too lax", Page(write_story(tmp_path)).text.split("How")[1])

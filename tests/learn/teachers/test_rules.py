@@ -42,7 +42,10 @@ def test_a_program_is_mended_saved_and_not_paid_for_again(learn, question, label
     assert "row[&#39;load&#39;] &gt; 70" in report.page.read_text(encoding="utf-8")
     assert (report.teacher_calls, report.classifier.info.rows, report.good_enough) == (6, 400, True)
     assert learn(question, labelled, teacher="rules", model=llm).teacher_calls == 0
-    assert learn(question, labelled, teacher=report.program).exam.agreement == report.exam.agreement
+    assert (
+        learn(question, labelled, teacher=report.program).evaluation.agreement
+        == report.evaluation.agreement
+    )
 
 
 def test_a_few_wrong_labels_do_not_spoil_a_right_program(learn, question, labelled):
@@ -62,7 +65,7 @@ def test_a_program_that_learns_its_tests_by_heart_is_found_out(learn, question, 
     report = learn(question, labelled, teacher="rules", model=llm)
     assert len(llm.prompts) == 1
     assert not any(f'"load": {load},' in llm.prompts[0] for load in held)
-    assert report.exam.teacher.accuracy.value < 0.9
+    assert report.evaluation.teacher.accuracy.value < 0.9
     assert not report.good_enough
 
 
@@ -104,8 +107,8 @@ def test_options_that_vary_are_scored(learn):
     report = learn(
         {"type": "choice", "instructions": "Cheapest?"}, rows, teacher="rules", model=llm
     )
-    assert report.exam.teacher.accuracy.value == 1
-    assert report.exam.agreement.value > 0.9
+    assert report.evaluation.teacher.accuracy.value == 1
+    assert report.evaluation.agreement.value > 0.9
 
 
 def test_labels_that_are_all_tests_do_not_vouch_for_the_program(learn, question, rows):

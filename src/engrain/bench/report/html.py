@@ -1,14 +1,22 @@
 """The report: one light page of figures, which links to a page for each problem and each run."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
 from engrain.bench.folder import Attempt, BenchFolder, Place
-from engrain.bench.report.summary import Results, Standing, Summary, costs, read_results, summarise
+from engrain.bench.report.summary import (
+    Results,
+    Standing,
+    Summary,
+    costs,
+    read_results,
+    summarise_folder,
+)
 from engrain.flow import changes
 from engrain.support.files import write_atomically
 from engrain.support.output.charts import Chart, log_axis, share_axis
@@ -17,10 +25,13 @@ from engrain.support.output.page import render_page
 _render = partial(render_page, "engrain.bench")
 
 
-def write_report(folder: BenchFolder, latest: Iterable[str], paid_calls: int) -> Summary:
+def write_report(
+    folder: BenchFolder, latest: Iterable[str], paid_calls: int, notices: Sequence[str]
+) -> Summary:
     """Write `summary.json` and the pages. `latest` names the strategies of this command."""
     results = read_results(folder)
-    summary = summarise(folder, results, latest, paid_calls)
+    summary = summarise_folder(folder, results, latest, paid_calls)
+    summary = replace(summary, notices=tuple(notices))
     _update(folder.path / "summary.json", json.dumps(summary.to_json(), indent=1) + "\n")
     for index, listing in results.listings.items():
         page = _render(

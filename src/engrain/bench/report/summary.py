@@ -154,7 +154,7 @@ def read_results(folder: BenchFolder) -> Results:
     return Results(listings, attempts)
 
 
-def summarise(
+def summarise_folder(
     folder: BenchFolder, results: Results, latest: Iterable[str], paid_calls: int
 ) -> Summary:
     manifest = folder.manifest

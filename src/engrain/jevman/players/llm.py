@@ -48,5 +48,5 @@ class LLMPlayer:
         """None before the first decision."""
         if not (count := self._decisions):
             return None
-        calls, tokens = self._teacher.calls, self._teacher.tokens
+        calls, tokens = self._teacher.meter.replies, self._teacher.meter.tokens
         return Cost(count, calls, tokens, self._seconds / count, tokens / count)

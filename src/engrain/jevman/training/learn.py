@@ -26,7 +26,7 @@ _CLONING_SEEDS = 500_000  # Past those that a run's tuning can reach.
 class Learned:
     player: str
     improvement: learn.Improvement
-    clone: learn.Standing
+    clone: learn.MeanScore
     """On the same fresh seeds as the programs."""
     agreement: float
     cloning_seconds: float
@@ -37,7 +37,7 @@ class Learned:
         return self.improvement.run_folder / "solution.py"
 
     @property
-    def stages(self) -> dict[str, learn.Standing | None]:
+    def stages(self) -> dict[str, learn.MeanScore | None]:
         return {**self.improvement.stages, "clone": self.clone}
 
     def to_json(self) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def learn_player(
         started = time.monotonic()
         model, scores, agreement = _clone(improvement, effort, unconfined)
         model.save(folder)
-    seconds, clone = round(time.monotonic() - started, 3), learn.Standing.of(scores)
+    seconds, clone = round(time.monotonic() - started, 3), learn.MeanScore.of(scores)
     return Learned(folder.name, improvement, clone, agreement, seconds, tuple(notices))
 
 

@@ -86,7 +86,7 @@ class MazeSimulator:
     def features(self) -> dict[str, str]:
         return {name: meaning for name, (meaning, _) in _FEATURES.items()}
 
-    def play(self, player: learn.Player, seeds: Sequence[int]) -> Array:
+    def play(self, player: learn.Agent, seeds: Sequence[int]) -> Array:
         return practice_scores(
             lambda turns: player.choose(options_of(turns)),
             seeds,

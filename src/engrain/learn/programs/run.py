@@ -12,8 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from engrain.decision import Noul, Question, Score, Unanswerable
-from engrain.decision import probabilities as normalise
+from engrain.decision import Noul, Question, Score, Unanswerable, normalise
 from engrain.learn.cases import Probabilities, find_option
 from engrain.sandbox import Job, Limits, Sandbox, script
 

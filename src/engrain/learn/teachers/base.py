@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engrain.decision import Content, Policy, Question, Unanswerable
-from engrain.decision import probabilities as normalise
+from engrain.decision import Content, Policy, Question, Unanswerable, normalise
 from engrain.learn.cases import Case, Probabilities
 from engrain.llm import Meter
 

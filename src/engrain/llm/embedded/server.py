@@ -8,7 +8,7 @@ SLOTS = 16
 """Replies that are written at once. Reading the weights is the cost, and they share it."""
 
 
-def serve(weights: str) -> None:
+def serve_weights(weights: str) -> None:
     import xllamacpp
 
     settings = xllamacpp.CommonParams()
@@ -38,4 +38,4 @@ def _cores() -> int | None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve_weights(sys.argv[1])
