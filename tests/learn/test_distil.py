@@ -203,7 +203,7 @@ def test_a_poor_student_says_so_and_displaces_nothing_better(learn, question, ro
 
     poor = lesson("coin")
     assert (poor.saved, in_service()) == (False, before)
-    assert "--overwrite" in str(poor)
+    assert "`overwrite`" in str(poor)
     assert "Task:" not in str(poor)
     assert len(original_examples(good.folder)) == 120
 

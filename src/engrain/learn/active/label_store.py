@@ -87,7 +87,8 @@ class LabelStore:
                 )
         except (ValueError, LookupError, TypeError, RecursionError):
             raise UserError(f"The first line of {path} is damaged; restore or delete it.") from None
-        lines = JsonLog(path).read(lambda e: None if e == header else _Line.model_validate(e))
+        (log := JsonLog(path)).append()  # Ends or drops a last line that a crash cut short.
+        lines = log.read(lambda e: None if e == header else _Line.model_validate(e))
         for line in filter(None, lines):
             answer = Answer(line.odds, line.refusal, line.seconds, line.tokens)
             self.note(line.case, answer, line.at_random)
