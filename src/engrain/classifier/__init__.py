@@ -4,8 +4,10 @@ All of it runs on NumPy. The trainer loads only to train, and an ONNX runtime on
 """
 
 from engrain.classifier.api import (
+    Classifier,
     evaluate_file,
     fit,
+    load,
     original_examples,
     original_validation,
     retrain,
@@ -21,20 +23,20 @@ from engrain.classifier.data.examples import (
 )
 from engrain.classifier.evaluation.metrics import Evaluation, Marks, evaluate, mark_answers
 from engrain.classifier.features.encoder import remembering_vectors
-from engrain.classifier.model import Classifier
+from engrain.classifier.info import Info
 from engrain.classifier.persistence.card import describe_figures, facts
-from engrain.classifier.persistence.folder import check_writable, read_info, stamp
+from engrain.classifier.persistence.folder import check_writable, read_info
+from engrain.classifier.persistence.manifest import stamp
 from engrain.classifier.persistence.registry import (
     find_task,
     find_tasks,
     is_shipped,
-    load,
     rows_folder,
     task_folder,
 )
 from engrain.classifier.settings import Settings
 from engrain.classifier.templates import Template, TemplateParser, learn_templates
-from engrain.classifier.types import Choice, Driver, Info, Input, Prediction
+from engrain.classifier.types import Choice, Driver, Input, Prediction
 from engrain.classifier.unlabelled import Featurizer, fit_featurizer
 
 __all__ = [

@@ -1,18 +1,62 @@
-"""Training from Python or from a file. The trainer itself is imported only when it is called."""
+"""What callers use: a `Classifier`, and the ways to get one. The trainer loads only to train."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from engrain.classifier.data.examples import Examples, examples_of, read_examples
 from engrain.classifier.evaluation.metrics import Evaluation, evaluate
-from engrain.classifier.model import Classifier
-from engrain.classifier.persistence.folder import check_writable, read_info
+from engrain.classifier.model import Predictor
+from engrain.classifier.persistence.card import write_card
+from engrain.classifier.persistence.folder import check_writable, load_model, read_info, save_model
+from engrain.classifier.persistence.registry import find_task
 from engrain.classifier.settings import Settings
+from engrain.classifier.types import Driver, Input
 from engrain.support.errors import UserError
 from engrain.support.files import sha256_of
+from engrain.support.output.notices import collecting
 from engrain.support.rows import read_table, split_sheet
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Classifier(Predictor):
+    """A predictor that can also be saved, loaded and explained."""
+
+    notices: tuple[str, ...] = ()
+    """What its training had to point out. They are not saved."""
+
+    @classmethod
+    def of(cls, predictor: Predictor, notices: Sequence[str] = ()) -> Self:
+        parts = {each.name: getattr(predictor, each.name) for each in fields(Predictor)}
+        return cls(**parts, notices=tuple(notices))
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Open a model folder, or a task of a Jeffy pack."""
+        return cls.of(load_model(Path(folder)))
+
+    def save(self, folder: str | Path, replaces: str | None = None) -> None:
+        """Write the model to `folder`. Readers meanwhile get the old model or the new one.
+
+        With `replaces`, refuse unless the model there still has that `info.revision`.
+        """
+        save_model(self, Path(folder), replaces)
+
+    def card(self) -> str:
+        """The model card, in Markdown."""
+        return write_card(self.info, self.parsers)
+
+    def explain(self, row: Input, top: int = 8) -> list[Driver]:
+        """The words and values that moved the answer most, for it or against it."""
+        from engrain.classifier.explain import explain
+
+        return explain(self, row)[:top]
+
+
+def load(task: str, models: str | Path | None = None) -> Classifier:
+    """The classifier of `task`, from `models` (default: `ENGRAIN_MODELS` or `./models`)."""
+    return Classifier.load(find_task(task, models))
 
 
 def train(
@@ -34,9 +78,11 @@ def fit(
 
     The held-out rows are `validation`, which is never trained on, or else split off `examples`.
     """
-    from engrain.classifier.training import fit_classifier
+    from engrain.classifier.training.pipeline import fit_predictor
 
-    return fit_classifier(examples, settings or Settings(), validation)
+    with collecting() as notices:
+        predictor = fit_predictor(examples, settings or Settings(), validation)
+    return Classifier.of(predictor, notices)
 
 
 def train_file(
@@ -53,9 +99,10 @@ def train_file(
     check_writable(Path(folder))
     how: dict[str, Any] = {"label": label, "features": features and list(features)}
     how["flags"] = list(settings.flags)
-    examples = read_examples(path, **how, weight=weight)
-    held_out = None if validation is None else read_examples(validation, **how)
-    classifier = fit(examples, settings, held_out)
+    with collecting() as notices:
+        examples = read_examples(path, **how, weight=weight)
+        held_out = None if validation is None else read_examples(validation, **how)
+        classifier = fit(examples, settings, held_out)
     places = [split_sheet(each) for each in (path, validation) if each is not None]
     is_on_disk = all(file.is_file() for file, _ in places)  # Pipes can be read only once.
     files = [
@@ -65,7 +112,8 @@ def train_file(
         if is_on_disk
     ]
     source = {"files": files, "weight": weight, **how}
-    classifier = replace(classifier, info=replace(classifier.info, source=source))
+    info = replace(classifier.info, source=source)
+    classifier = replace(classifier, info=info, notices=tuple(notices))
     classifier.save(folder)
     return classifier
 
@@ -73,13 +121,15 @@ def train_file(
 def evaluate_file(classifier: Classifier, path: str | Path, label: str | None = None) -> Evaluation:
     """Evaluate on a file, whose answers are by default in the columns that training's were."""
     info = classifier.info
-    table = read_table(Path(path))
     trained_on = (info.source or {}).get("label", "label")
-    label = label or (trained_on if trained_on in table or "label" not in table else "label")
-    flags = info.labels if info.kind == "flags" else ()
-    answers = {table.find(name) for name in flags or [label]}
-    features = [name for name in table.names if name not in answers]
-    return evaluate(classifier, examples_of(table, label, features, flags))
+    flags = () if info.answers.is_exclusive else info.labels
+    with collecting() as notices:
+        table = read_table(Path(path))
+        label = label or (trained_on if trained_on in table or "label" not in table else "label")
+        answers = {table.find(name) for name in flags or [label]}
+        features = [name for name in table.names if name not in answers]
+        evaluation = evaluate(classifier, examples_of(table, label, features, flags))
+    return replace(evaluation, notices=tuple(notices))
 
 
 def original_examples(folder: str | Path) -> Examples:
@@ -113,7 +163,7 @@ def retrain(
     stored = {name: value for name, value in info.settings.items() if name in known}
     if stored.get("parser") == "given":
         stored["parser"] = classifier.parsers
-    if info.kind != "options":
+    if info.answers.is_fixed:
         stored["columns"] = list(info.columns)
     settings = Settings(
         **stored,

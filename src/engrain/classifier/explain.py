@@ -13,7 +13,7 @@ from engrain.classifier.data.records import TEXT, as_record, is_context
 from engrain.classifier.features.extractor import Reading
 from engrain.classifier.features.fields import UNSEEN, CategoryField, ParsedField, VectorField
 from engrain.classifier.features.ngrams import MAX_CHARACTERS
-from engrain.classifier.model import Classifier
+from engrain.classifier.model import Predictor
 from engrain.classifier.types import Array, Driver
 from engrain.support.columns import as_text
 
@@ -27,16 +27,16 @@ Variants = Iterator[tuple[str, Array]]
 """Something left out, and the raw numbers without it."""
 
 
-def explain(classifier: Classifier, row: Any) -> list[Driver]:
+def explain(classifier: Predictor, row: Any) -> list[Driver]:
     reading = classifier.features.read([row])
     scores = classifier.scores(reading.raw).ravel()
     answer = int(scores.argmax())
-    if len(scores) == 1 and classifier.info.kind != "flags":
+    if len(scores) == 1 and classifier.info.answers.is_exclusive:
         return []
 
     def log_odds(raw: Array) -> float:
         scores = classifier.scores(raw).ravel()
-        if classifier.info.kind == "flags":  # The likeliest flag is the one explained.
+        if not classifier.info.answers.is_exclusive:  # The likeliest flag is the one explained.
             return float(scores[answer])
         return float(scores[answer] - np.logaddexp.reduce(np.delete(scores, answer)))
 
@@ -50,12 +50,12 @@ def explain(classifier: Classifier, row: Any) -> list[Driver]:
     return sorted((d for d in drivers if abs(d.effect) >= _SLIGHT), key=lambda d: -abs(d.effect))
 
 
-def _without_values(classifier: Classifier, reading: Reading) -> Variants:
-    owners = [each for each in classifier.features.fields for _ in each.names]
+def _without_values(classifier: Predictor, reading: Reading) -> Variants:
+    owners = classifier.features.owners
     for row, numbers in enumerate(reading.raw):
         for place, (owner, usual) in enumerate(zip(owners, classifier.typical, strict=True)):
             name, number = classifier.raw_names[place], numbers[place]
-            is_shared = reading.options is None or is_context(owner.column)
+            is_shared = not reading.options or is_context(owner.column)
             is_absent = np.isnan(number) and isinstance(owner, ParsedField)
             if number == usual or is_absent or (is_shared and row):
                 continue
@@ -69,11 +69,11 @@ def _without_values(classifier: Classifier, reading: Reading) -> Variants:
                 value = f"{number:.10g}"
             raw = reading.raw.copy()
             raw[slice(None) if is_shared else row, place] = usual
-            option = "" if is_shared or not reading.options else f"{reading.options[0][row]}: "
+            option = "" if is_shared else f"{reading.options[0][row]}: "
             yield f"{option}{name} = {value}", raw
 
 
-def _without_words(classifier: Classifier, reading: Reading) -> Variants:
+def _without_words(classifier: Predictor, reading: Reading) -> Variants:
     if not reading.passages:
         return
     # Among options, every row has the same question, which is the last text of its passage.

@@ -1,13 +1,19 @@
-"""Heads turn inputs into scores, and a link turns scores into probabilities."""
+"""Heads turn inputs into scores: a linear model, an MLP or boosted trees."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from engrain.classifier.types import Array, Kind
+from engrain.classifier.types import Array
+
+HEADS = {
+    "ordinal": "ordinal logistic regression",
+    "linear": "logistic regression",
+    "network": "a small neural network",
+    "trees": "boosted trees",
+    "kernel": "the text's scores, calibrated",
+}
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -90,32 +96,6 @@ class Trees:
 
 
 Head = Layers | Trees
-
-
-def store_head(head: Head) -> dict[str, Any]:
-    return asdict(head)
-
-
-def restore_head(stored: Mapping[str, Any]) -> Head:
-    if "layers" in stored:
-        return Layers([(weights, bias) for weights, bias in stored["layers"]])
-    return Trees(**stored)
-
-
-def log_probabilities(kind: Kind, scores: Array, sizes: Array | None = None) -> Array:
-    """Softmax over a row's labels or a question's options, or a sigmoid for each flag."""
-    logs: Array
-    if kind == "flags":
-        logs = -np.logaddexp(0, -scores)
-    elif kind == "labels":
-        logs = scores - scores.max(axis=1, keepdims=True)
-        logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
-    else:
-        sizes = np.array([len(scores)]) if sizes is None else sizes
-        starts = np.cumsum(sizes) - sizes
-        logs = scores - np.maximum.reduceat(scores, starts).repeat(sizes, axis=0)
-        logs -= np.log(np.add.reduceat(np.exp(logs), starts)).repeat(sizes, axis=0)
-    return logs
 
 
 def raise_to_threshold(scores: Array, out_of_scope: int, threshold: float) -> Array:

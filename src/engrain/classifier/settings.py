@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from engrain.classifier.persistence.card import HEADS
+from engrain.classifier.heads import HEADS
 from engrain.classifier.templates import TemplateParser
 from engrain.support.errors import UserError, suggest
 
@@ -74,6 +74,11 @@ class Settings:
                 raise UserError(f"Give the {name} as a list in which none comes twice.")
         if self.seed < 0 or min(self.hidden, default=1) < 1:
             raise UserError("The seed should be from 0 up, and each hidden width from 1 up.")
+
+    @property
+    def says_how_to_parse(self) -> bool:
+        """Whether the user has said how to parse the text, which is then not ours to overrule."""
+        return bool(self.patterns or self.terms) or not isinstance(self.parser, str)
 
     def to_json(self) -> dict[str, Any]:
         """What a later training needs besides the model's info and its parsers."""

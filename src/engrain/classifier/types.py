@@ -1,9 +1,10 @@
-"""What goes into a classifier, what comes out, and what it says about itself."""
+"""What goes into a classifier, and what comes out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from engrain.support.errors import UserError
@@ -65,52 +66,6 @@ class Driver(NamedTuple):
     """What it added to the answer's log-odds, against a typical value or no such word."""
 
 
-@dataclass(frozen=True)
-class Info:
-    """All that is known of a classifier without its weights."""
-
-    kind: Kind
-    labels: tuple[str, ...]
-    """The labels or flags. Empty for options, which each question brings."""
-    columns: dict[str, str]
-    """The inputs in order, each a `number`, `date`, `category` or `text`."""
-    head: str
-    encoder: str | None = None
-    ordered: bool = False
-    out_of_scope: str | None = None
-    threshold: float | None = None
-    """The least that a label must score above the mean score, or the answer is `out_of_scope`."""
-    question: dict[str, Any] | None = None
-    """The System One question that the classifier was trained to answer."""
-    description: str = ""
-    license: str = ""
-    credit: str = ""
-    created: str = ""
-    rows: int = 0
-    held_out: dict[str, Any] = field(default_factory=dict)
-    example: Any = None
-    """A typical input, made of medians and commonest categories. None for text and options."""
-    settings: dict[str, Any] = field(default_factory=dict)
-    source: dict[str, Any] | None = None
-    """Where the training rows are, relative to the model's folder, and how they were read."""
-    notes: dict[str, Any] = field(default_factory=dict)
-    revision: str = ""
-    """The hash of the saved model that this was loaded from."""
-
-    @property
-    def takes(self) -> Literal["text", "numbers", "record", "choice"]:
-        kinds = list(self.columns.values())
-        if self.kind == "options":
-            return "choice"
-        if kinds == ["text"]:
-            return "text"
-        return "numbers" if set(kinds) == {"number"} else "record"
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
-        known["labels"] = tuple(known["labels"])
-        return cls(**known)
+def first_rows(sizes: Array) -> Array:
+    """Where each question starts among rows of options, of which `sizes` counts each question's."""
+    return np.asarray(np.cumsum(sizes) - sizes)

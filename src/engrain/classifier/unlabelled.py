@@ -9,9 +9,8 @@ import numpy as np
 from engrain.classifier.data.examples import Examples
 from engrain.classifier.data.records import OPTION, Record, as_record, context_record, option_record
 from engrain.classifier.features.encoder import Encoder
-from engrain.classifier.features.extractor import Features
 from engrain.classifier.features.fields import CategoryField, NumberField, ParsedField
-from engrain.classifier.features.ngrams import BUCKETS, Passage, count_ngrams, weigh_ngrams
+from engrain.classifier.features.ngrams import BUCKETS, Passage, fit_idf, weigh_ngrams
 from engrain.classifier.features.text import whole_text
 from engrain.classifier.settings import Settings
 from engrain.classifier.templates import TemplateParser
@@ -19,11 +18,11 @@ from engrain.classifier.types import Array, Choice
 from engrain.support.columns import as_text
 
 if TYPE_CHECKING:
-    from engrain.classifier.training.schema import Layout
+    from engrain.classifier.training.schema import Schema
 
 _NGRAM_WIDTH = 512
 _CATEGORY_WIDTH = 24
-_RARITY_SAMPLE = 2000
+_IDF_SAMPLE = 2000
 
 
 class Vectors(NamedTuple):
@@ -38,23 +37,22 @@ class Vectors(NamedTuple):
 
 @dataclass(frozen=True)
 class Featurizer:
-    layout: "Layout"
-    features: Features
+    schema: "Schema"
     settings: Settings
 
     @property
     def kinds(self) -> dict[str, str]:
         """Each column's kind, as in `Info.columns`."""
-        return self.layout.kinds
+        return self.schema.kinds
 
     @property
     def parsers(self) -> dict[str, TemplateParser]:
-        return self.features.parsers
+        return self.schema.features.parsers
 
     @property
     def structured(self) -> set[str]:
         """The columns that their parsers explain. The other texts are free."""
-        return self.layout.structured
+        return self.schema.structured
 
     def named(self, row: Any) -> dict[str, Any] | list[dict[str, Any]]:
         """An input's columns and parsed features by name. A choice has them for each option."""
@@ -66,7 +64,7 @@ class Featurizer:
 
     def _named(self, record: Record) -> dict[str, Any]:
         named: dict[str, Any] = {c: as_text(record.get(c)) for c in self.kinds}
-        for field in self.features.fields:
+        for field in self.schema.fields:
             if isinstance(field, ParsedField):
                 named |= _parsed(field, as_text(record.get(field.column)))
             elif isinstance(field, NumberField):
@@ -80,7 +78,7 @@ class Featurizer:
 
     def vectors(self, inputs: Sequence[Any]) -> Vectors:
         """Numbers in which inputs that are alike lie close together."""
-        reading = self.features.read(inputs)
+        reading = self.schema.features.read(inputs)
         fields = np.hstack([np.empty((len(reading.raw), 0)), *self._spread(reading.raw)])
         fields -= fields.mean(axis=0)
         fields /= np.sqrt(fields.var(axis=0).sum()) or 1
@@ -93,7 +91,7 @@ class Featurizer:
 
     def _spread(self, raw: Array) -> Iterator[Array]:
         """Categories one-hot, and numbers as ranks, on which no scale or outlier has a hold."""
-        owners = [field for field in self.features.fields for _ in field.names]
+        owners = self.schema.features.owners
         for place, column in enumerate(raw.T):
             if place < len(owners) and isinstance(owners[place], CategoryField):
                 yield 0.5 * (
@@ -108,39 +106,31 @@ class Featurizer:
                 yield 0.5 * is_known[:, np.newaxis]
 
     def _encoder(self) -> Encoder | None:
-        from engrain.classifier.training.encoders import choose_recipes
+        from engrain.classifier.training.encoders import svm_candidates
 
-        return choose_recipes(self.layout, self.settings)[0].encoder
+        return svm_candidates(self.schema, self.settings)[0].encoder
 
 
 def fit_featurizer(inputs: Sequence[Any], settings: Settings) -> Featurizer:
     """Decide how to read `inputs`, as training would."""
-    from engrain.classifier.training.dataset import pose_problem
-    from engrain.classifier.training.schema import lay_out
+    from engrain.classifier.training.dataset import build_dataset
+    from engrain.classifier.training.schema import infer_schema
 
-    # Laying out columns never looks at the answers, so any will do.
+    # Inferring a schema never looks at the answers, so any will do.
     undecided = [
         dict.fromkeys(row.options if isinstance(row, Choice) else "ab", 1) for row in inputs
     ]
-    problem = pose_problem(Examples(inputs, undecided), settings)
-    layout = lay_out(problem, settings)
-    of_options = problem.kind == "options"
-    features = Features(list(layout.kinds), layout.fields, of_options, list(layout.texts))
-    return Featurizer(layout, features, settings)
+    dataset = build_dataset(Examples(inputs, undecided), settings)
+    return Featurizer(infer_schema(dataset, settings), settings)
 
 
 def _folded_ngrams(passages: Sequence[Passage]) -> Array:
     """TF-IDF, with its buckets folded onto a few. Random signs make their clashes cancel."""
-    texts_with = np.zeros(BUCKETS)
-    for passage in passages[:_RARITY_SAMPLE]:
-        texts_with[count_ngrams(passage)[0]] += 1
-    rarity = (1 + np.log((1 + len(passages[:_RARITY_SAMPLE])) / (1 + texts_with))).astype(
-        np.float32
-    )
+    idf = fit_idf(passages[:_IDF_SAMPLE]).astype(np.float32)
     signs = np.random.default_rng(0).choice([-1, 1], BUCKETS)
     folded = np.empty((len(passages), _NGRAM_WIDTH), np.float32)
     for row, passage in enumerate(passages):
-        buckets, values = weigh_ngrams(passage, rarity)
+        buckets, values = weigh_ngrams(passage, idf)
         folded[row] = np.bincount(buckets % _NGRAM_WIDTH, values * signs[buckets], _NGRAM_WIDTH)
     return folded
 

@@ -119,12 +119,14 @@ def train_command(
         question=_read_question(question) if question else None,
         **plain_settings,
     )
-    info = train_file(data, folder, label, features or None, settings, val, weight).info
-    seconds = time.perf_counter() - started
+    classifier = train_file(data, folder, label, features or None, settings, val, weight)
+    info, seconds = classifier.info, time.perf_counter() - started
     if as_json:
         figures = {name: value for name, value in info.held_out.items() if name != "rows"}
         about = {"task": task, "folder": str(folder), "seconds": seconds}
-        print_json(info.to_json() | figures | about | {"source": None})
+        print_json(
+            info.to_json() | figures | about | {"source": None, "notices": classifier.notices}
+        )
         return
     print_facts(info, most_characters=300)
     click.echo(printable(f"\nSaved to {folder} after {seconds:.1f} s."))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
@@ -12,7 +12,7 @@ import numpy as np
 from engrain.classifier.data.records import TEXT, flatten
 from engrain.classifier.types import Array, Choice
 from engrain.support.errors import UserError
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import collecting, notice
 from engrain.support.rows import Table, read_table
 
 _NAME_OF_AN_IDENTIFIER = re.compile(
@@ -63,7 +63,7 @@ class Rows(Sequence[Any]):
         unnamed = all(map(_NAME_BY_PLACE.fullmatch, columns)) or len(columns) == 1
         if unnamed and len(names) == len(columns) and not any(name in table for name in columns):
             found, wanted = (", ".join(map(repr, each)) for each in (names, columns))
-            aside(f"{table.source}: reading the column(s) {found} as {wanted}.")
+            notice(f"{table.source}: reading the column(s) {found} as {wanted}.")
             by_place = {new: table.cells(old) for new, old in zip(columns, names, strict=True)}
             return Table.from_columns(by_place, table.source)
         for name in columns:
@@ -88,6 +88,8 @@ class Examples:
     labels: Sequence[Any] | Array
     """For each input: a label, `{label: probability}`, `{option: value}` or `{flag: bool}`."""
     weights: Sequence[float] | Array | None = None
+    notices: tuple[str, ...] = ()
+    """What reading their file had to point out."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", as_inputs(self.inputs))
@@ -146,7 +148,9 @@ def read_examples(
 
     The inputs are `features`, or else every other column that is neither empty nor a row number.
     """
-    return examples_of(read_table(Path(path)), label, features, flags, weight)
+    with collecting() as notices:
+        examples = examples_of(read_table(Path(path)), label, features, flags, weight)
+    return replace(examples, notices=tuple(notices))
 
 
 def examples_of(
@@ -187,7 +191,7 @@ def useful_columns(table: Table, names: Sequence[str]) -> list[str]:
     if len(reasons) == len(names):
         return list(names)
     for name, reason in reasons.items():
-        aside(f"{table.source}: {name!r} {reason}, so it is not a feature.")
+        notice(f"{table.source}: {name!r} {reason}, so it is not a feature.")
     return [name for name in names if name not in reasons]
 
 

@@ -1,6 +1,7 @@
 """Every kind of input as flat records, whose keys are the classifier's columns."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -97,12 +98,18 @@ def is_context(column: str) -> bool:
     return column.partition(".")[0] in (INSTRUCTIONS, STATE)
 
 
-def as_choice(row: Any) -> Choice:
+def require_choice(row: Any) -> Choice:
     if isinstance(row, Mapping):
         return Choice.from_row(row)
     if not isinstance(row, Choice) or not row.options:
         raise UserError("This task chooses among options; give a question with its `criteria`.")
     return row
+
+
+def loosely(text: str) -> str:
+    """One spelling for `Paris`, `PARIS` and `Paris.`."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return plain.removesuffix(".") or plain
 
 
 def _matched(row: Record, columns: Sequence[str]) -> Record:

@@ -2,19 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from itertools import chain, compress
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from engrain.classifier.data.examples import Examples
-from engrain.classifier.model import Classifier, flag_label
-from engrain.classifier.targets import Targets, encode_targets, with_unknown_labels
+from engrain.classifier.model import Predictor
+from engrain.classifier.targets import Targets, encode_targets
 from engrain.classifier.types import Array
 from engrain.support.errors import UserError
 from engrain.support.intervals import wilson_interval
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import collecting, notice
 
 _BINS = 10
 
@@ -70,6 +70,7 @@ class Evaluation:
     level_error: float | None = None
     """For ordered labels, the mean distance from the expected level to the true one."""
     first_unknown_phrase: str | None = None
+    notices: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -82,75 +83,66 @@ class Marks(NamedTuple):
     """For each row, the probability that the right answer got. For flags, its mean over them."""
 
 
-class _Answers(NamedTuple):
-    truths: list[str]
-    answers: list[str]
-    confidences: Array
-
-
-def evaluate(classifier: Classifier, examples: Examples) -> Evaluation:
+def evaluate(classifier: Predictor, examples: Examples) -> Evaluation:
     """Compare the answers with the labels. Each row counts once, whatever its weight."""
-    targets, probabilities, names, unknown = _put_to(classifier, examples)
-    return summarise(targets, probabilities, names, classifier.info.ordered, unknown)
+    with collecting() as notices:
+        targets, probabilities, names, unknown = _put_to(classifier, examples)
+    return replace(
+        compute_metrics(targets, probabilities, names),
+        unknown_phrases=len(unknown),
+        first_unknown_phrase=next(iter(unknown), None),
+        notices=tuple(notices),
+    )
+
+
+def mark_answers(classifier: Predictor, examples: Examples) -> Marks:
+    """How it did on each row, to compare two classifiers on the same rows."""
+    targets, probabilities, names, _ = _put_to(classifier, examples)
+    space, shares = targets.answers, targets.shares
+    truths, answers, _ = space.compare(shares, probabilities, targets.sizes, names)
+    beliefs = shares[:, : probabilities.shape[1]] * probabilities
+    if space.is_exclusive:
+        belief = np.add.reduceat(beliefs.sum(axis=1), targets.starts)
+    else:
+        belief = (beliefs + (1 - shares) * (1 - probabilities)).mean(axis=1)
+    return Marks(np.array(truths) == np.array(answers), belief)
 
 
 def _put_to(
-    classifier: Classifier, examples: Examples
-) -> tuple[Targets, Array, list[str], list[str]]:
+    classifier: Predictor, examples: Examples
+) -> tuple[Targets, Array, Sequence[str], list[str]]:
     """The right answers, the classifier's, the names of both, and the phrases that it ignored."""
     if not len(examples):
         raise UserError("There are no rows to evaluate on; give at least one.")
     reading = classifier.read(examples.inputs)
-    info = classifier.info
-    labels = list(info.labels)
-    if info.kind == "labels":
-        labels = with_unknown_labels(labels, examples)
-    if unknown := labels[len(info.labels) :]:
-        aside(
-            f"{examples.source}: the task lacks {len(unknown)} of the labels, such as "
-            f"{unknown[0]!r}, so their rows count as wrong."
+    space = classifier.info.answers.covering(examples)
+    if lacked := space.labels[len(classifier.labels) :]:
+        notice(
+            f"{examples.source}: the task lacks {len(lacked)} of the labels, such as "
+            f"{lacked[0]!r}, so their rows count as wrong."
         )
-    targets = encode_targets(info.kind, labels, examples)
-    probabilities = classifier.probabilities(reading)
-    if reading.options is not None:
-        labels = [option for options in reading.options for option in options]
-    return targets, probabilities, labels, list(chain.from_iterable(reading.unknown))
+    names = space.labels or list(chain.from_iterable(reading.options))
+    unknown = list(chain.from_iterable(reading.unknown))
+    return encode_targets(space, examples), classifier.probabilities(reading), names, unknown
 
 
-def mark_answers(classifier: Classifier, examples: Examples) -> Marks:
-    """How it did on each row, to compare two classifiers on the same rows."""
-    targets, probabilities, names, _ = _put_to(classifier, examples)
-    truths, answers, _ = _decide(targets, probabilities, names)
-    beliefs = targets.shares[:, : probabilities.shape[1]] * probabilities
-    if targets.kind == "flags":
-        belief = (beliefs + (1 - targets.shares) * (1 - probabilities)).mean(axis=1)
-    else:
-        belief = np.add.reduceat(beliefs.sum(axis=1), targets.starts)
-    return Marks(np.array(truths) == np.array(answers), belief)
-
-
-def summarise(
-    targets: Targets,
-    probabilities: Array,
-    names: Sequence[str],
-    ordered: bool = False,
-    unknown_phrases: Sequence[str] = (),
-) -> Evaluation:
+def compute_metrics(targets: Targets, probabilities: Array, names: Sequence[str]) -> Evaluation:
     """The figures for `probabilities`. `names` are of the outputs or, among options, the rows."""
-    truths, answers, confidences = _decide(targets, probabilities, names)
+    space, shares = targets.answers, targets.shares
+    truths, answers, confidences = space.compare(shares, probabilities, targets.sizes, names)
     rows = len(truths)
     right = np.array([truth == answer for truth, answer in zip(truths, answers, strict=True)])
     pairs = Counter(zip(truths, answers, strict=True))
     majority, majority_rows = Counter(truths).most_common(1)[0]
-    if targets.kind == "flags":
-        classes = _flag_figures(targets.shares >= 0.5, probabilities >= 0.5, names)
+    if space.is_exclusive:
+        classes = _label_figures(truths, answers, names)
     else:
-        classes = _label_figures(pairs, list(dict.fromkeys(names)))
+        classes = _flag_figures(shares >= 0.5, probabilities >= 0.5, names)
     reliability = _reliability(confidences, right)
     level_error = None
-    if ordered:
+    if space.ordered:
         expected = probabilities @ np.arange(probabilities.shape[1])
-        levels = targets.shares.argmax(axis=1)
+        levels = shares.argmax(axis=1)
         known = levels < probabilities.shape[1]
         level_error = float(np.abs(expected - levels)[known].mean()) if known.any() else None
     return Evaluation(
@@ -165,53 +157,17 @@ def summarise(
         confusions=[Confusion(t, a, count) for (t, a), count in pairs.most_common() if t != a],
         reliability=reliability,
         coverage=_coverage(confidences, right),
-        unknown_phrases=len(unknown_phrases),
         level_error=level_error,
-        first_unknown_phrase=next(iter(unknown_phrases), None),
     )
 
 
-def _decide(targets: Targets, probabilities: Array, names: Sequence[str]) -> _Answers:
-    by_kind = {"labels": _pick_labels, "flags": _raise_flags, "options": _pick_options}
-    return by_kind[targets.kind](targets, probabilities, names)
-
-
-def _pick_labels(targets: Targets, probabilities: Array, names: Sequence[str]) -> _Answers:
-    picks = probabilities.argmax(axis=1)
-    tied = targets.shares[np.arange(len(picks)), picks] == targets.shares.max(axis=1)
-    truths = np.where(tied, picks, targets.shares.argmax(axis=1))
-    named = [[names[place] for place in places.tolist()] for places in (truths, picks)]
-    return _Answers(named[0], named[1], probabilities.max(axis=1))
-
-
-def _pick_options(targets: Targets, probabilities: Array, names: Sequence[str]) -> _Answers:
-    truths, picks = [], []
-    for start, end in zip(targets.starts, [*targets.starts[1:], len(names)], strict=True):
-        shares, pick = targets.shares[start:end, 0], probabilities[start:end, 0].argmax()
-        truths.append(start + (pick if shares[pick] == shares.max() else shares.argmax()))
-        picks.append(start + pick)
-    return _Answers([names[r] for r in truths], [names[r] for r in picks], probabilities[picks, 0])
-
-
-def _raise_flags(targets: Targets, probabilities: Array, names: Sequence[str]) -> _Answers:
-    truths, answers = (
-        [flag_label(list(compress(names, row >= 0.5))) for row in shares]
-        for shares in (targets.shares, probabilities)
-    )
-    return _Answers(truths, answers, np.maximum(probabilities, 1 - probabilities).prod(axis=1))
-
-
-def _label_figures(pairs: Counter[tuple[str, str]], labels: list[str]) -> list[ClassFigures]:
-    true: Counter[str] = Counter()
-    answered: Counter[str] = Counter()
-    for (truth, answer), count in pairs.items():
-        true[truth] += count
-        answered[answer] += count
-    return [
-        _figures(label, pairs[label, label], true[label], answered[label])
-        for label in labels
-        if true[label] or answered[label]
-    ]
+def _label_figures(
+    truths: list[str], answers: list[str], names: Sequence[str]
+) -> list[ClassFigures]:
+    true, answered = Counter(truths), Counter(answers)
+    hits = Counter(truth for truth, answer in zip(truths, answers, strict=True) if truth == answer)
+    met = (name for name in dict.fromkeys(names) if true[name] or answered[name])
+    return [_figures(name, hits[name], true[name], answered[name]) for name in met]
 
 
 def _flag_figures(true: Array, raised: Array, flags: Sequence[str]) -> list[ClassFigures]:

@@ -1,9 +1,9 @@
 """Reading inputs into raw numbers: each field's, then what the free text says."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from engrain.classifier.data.records import (
     OPTION,
     STATE,
     Record,
-    as_choice,
     as_numbers,
     as_record,
     context_record,
     is_context,
     option_record,
+    require_choice,
 )
 from engrain.classifier.features.encoder import Encoder
 from engrain.classifier.features.fields import (
@@ -26,7 +26,6 @@ from engrain.classifier.features.fields import (
     NumberField,
     ParsedField,
     VectorField,
-    restore_field,
 )
 from engrain.classifier.features.ngrams import Passage
 from engrain.classifier.features.text import TextScorer, likeness
@@ -34,7 +33,7 @@ from engrain.classifier.templates import TemplateParser
 from engrain.classifier.types import Array, Choice
 from engrain.support.columns import as_text
 from engrain.support.errors import UserError
-from engrain.support.output.progress import aside
+from engrain.support.output.notices import notice
 from engrain.support.rows import Table
 
 _MANY_ROWS = 64  # Fewer are read sooner one by one than through a table.
@@ -47,11 +46,12 @@ class Reading(NamedTuple):
     passages: list[Passage]
     unknown: Sequence[Sequence[str]]
     """For each input, the phrases that the parsers ignored."""
-    options: list[Sequence[str]] | None = None
+    options: Sequence[Sequence[str]] = ()
+    """For each input, the names of its options."""
 
     @property
     def sizes(self) -> Array | None:
-        return None if self.options is None else np.array([len(each) for each in self.options])
+        return np.array([len(each) for each in self.options]) if self.options else None
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,11 @@ class Features:
         if self.compares_texts:
             names += ["words shared with the question", "likeness to the question"]
         return names + self.score_names
+
+    @cached_property
+    def owners(self) -> list[Field]:
+        """The field behind each raw number, up to those that come from free text."""
+        return [each for each in self.fields for _ in each.names]
 
     @property
     def score_names(self) -> list[str]:
@@ -124,7 +129,7 @@ class Features:
     def read_table(self, table: Table) -> Reading:
         """Read a table of flat records, a column at a time."""
         unknown: list[tuple[str, ...]] = [()] * len(table)
-        raw = np.empty((len(table), sum(len(each.names) for each in self.fields)))
+        raw = np.empty((len(table), len(self.owners)))
         start = 0
         for each in self.fields:
             raw[:, start : start + len(each.names)] = each.read_table(table, unknown)
@@ -140,7 +145,7 @@ class Features:
         for place, row in enumerate(choices):
             missed: list[str] = []
             try:
-                choice = as_choice(row)
+                choice = require_choice(row)
                 context = context_record(choice, self._reads_state)
                 shared = _read_fields(context_fields, context, missed)
                 texts = {name: context[name] for name in self.text_columns if name in context}
@@ -171,7 +176,7 @@ class Features:
         raw: Array,
         records: Iterable[Record],
         unknown: Sequence[Sequence[str]],
-        options: list[Sequence[str]] | None = None,
+        options: Sequence[Sequence[str]] = (),
     ) -> Reading:
         if not self.text_columns:
             return Reading(raw, [], unknown, options)
@@ -211,40 +216,19 @@ class Features:
     def _reads_state(self) -> bool:
         return any(name.partition(".")[0] == STATE for name in self.columns)
 
-    def to_stored(self) -> dict[str, Any]:
-        return {
-            "columns": self.columns,
-            "fields": [each.to_stored() for each in self.fields],
-            "of_options": self.of_options,
-            "text_columns": self.text_columns,
-            "scorer": self.scorer and self.scorer.to_stored(),
-            "likeness_encoder": self.likeness_encoder and asdict(self.likeness_encoder),
-        }
-
-    @classmethod
-    def from_stored(cls, stored: Mapping[str, Any], parsers: Mapping[str, TemplateParser]) -> Self:
-        return cls(
-            stored["columns"],
-            [restore_field(each, parsers) for each in stored["fields"]],
-            stored["of_options"],
-            stored["text_columns"],
-            stored["scorer"] and TextScorer.from_stored(stored["scorer"]),
-            stored["likeness_encoder"] and Encoder(**stored["likeness_encoder"]),
-        )
-
 
 def note_gaps(
     table: Table, features: Features, raw: Array, columns: Container[str], taken_as: str
 ) -> None:
     """Say where the first missing number in `columns` is, and what is made of it."""
-    owners = [each for each in features.fields for _ in each.names]
+    owners = features.owners
     places = [p for p, f in enumerate(owners) if isinstance(f, NumberField) and f.column in columns]
     gaps = np.isnan(raw)[:, places]
     if count := np.count_nonzero(gaps):
         row, place = np.unravel_index(gaps.argmax(), gaps.shape)
         others = f" here and in {count - 1:,} more cell(s)" if count > 1 else ""
         where = table.where(int(row), owners[places[place]].column)
-        aside(f"{where}: a number is missing{others}, and is taken as {taken_as}.")
+        notice(f"{where}: a number is missing{others}, and is taken as {taken_as}.")
 
 
 def _read_fields(fields: Sequence[Field], record: Record, unknown: list[str]) -> list[float]:

@@ -1,14 +1,14 @@
 """A field reads one column into numbers: from a single cell, or from a whole table."""
 
 import math
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from engrain.classifier.data.records import loosely
 from engrain.classifier.features.encoder import Encoder
 from engrain.classifier.templates import TemplateParser
 from engrain.classifier.types import Array
@@ -41,9 +41,6 @@ class NumberField:
     def read_table(self, table: Table, unknown: list[tuple[str, ...]]) -> Array:
         return table.numbers(self.spelling).clip(-_LARGEST, _LARGEST)[:, np.newaxis]
 
-    def to_stored(self) -> dict[str, Any]:
-        return {"type": "number", "spelling": self.spelling.to_json()}
-
 
 @dataclass(frozen=True)
 class CategoryField:
@@ -70,9 +67,6 @@ class CategoryField:
         spellings = enumerate((value, loosely(value)) for value in self.values)
         return {spelling: float(code) for code, both in spellings for spelling in both}
 
-    def to_stored(self) -> dict[str, Any]:
-        return {"type": "category", "column": self.column, "values": self.values}
-
 
 @dataclass(frozen=True)
 class ParsedField:
@@ -97,10 +91,6 @@ class ParsedField:
             numbers[row], missed = self.parser.read(text)
             unknown[row] += tuple(missed)
         return numbers
-
-    def to_stored(self) -> dict[str, Any]:
-        names = list(self.parser.names)
-        return {"type": "parsed", "column": self.column, "prefix": self.prefix, "names": names}
 
 
 @dataclass(frozen=True)
@@ -130,32 +120,5 @@ class VectorField:
             )
         return vectors
 
-    def to_stored(self) -> dict[str, Any]:
-        name = self.encoder.name
-        return {"type": "vector", "column": self.column, "encoder": name, "width": self.width}
-
 
 Field = NumberField | CategoryField | ParsedField | VectorField
-
-
-def restore_field(stored: Mapping[str, Any], parsers: Mapping[str, TemplateParser]) -> Field:
-    match stored["type"]:
-        case "number":
-            return NumberField(Column.from_json(stored["spelling"]))
-        case "category":
-            return CategoryField(stored["column"], stored["values"])
-        case "vector":
-            return VectorField(stored["column"], Encoder(stored["encoder"]), stored["width"])
-    parser = parsers[stored["column"]]
-    if list(parser.names) != stored["names"]:
-        raise UserError(
-            f"The edited parser of {stored['column']!r} gives other features than the weights "
-            "were trained on; undo the edit, or train again with --parser."
-        )
-    return ParsedField(stored["column"], parser, stored["prefix"])
-
-
-def loosely(text: str) -> str:
-    """One spelling for `Paris`, `PARIS` and `Paris.`."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return plain.removesuffix(".") or plain

@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from engrain.classifier.types import Array
+from engrain.support.output.progress import progress
 
 Passage = Sequence[tuple[str, str]]
 """The texts of one row, each after a name that keeps its n-grams apart from the others'."""
@@ -42,12 +43,22 @@ def count_ngrams(passage: Passage) -> tuple[Array, Array]:
     return np.unique(np.concatenate(hashes), return_counts=True)
 
 
-def weigh_ngrams(passage: Passage, rarity: Array | None = None) -> tuple[Array, Array]:
+def fit_idf(passages: Sequence[Passage]) -> Array:
+    """The inverse document frequency of each bucket, smoothed as scikit-learn's is."""
+    texts_with = np.zeros(BUCKETS)
+    with progress("Counting n-grams", len(passages), "text") as advance:
+        for passage in passages:
+            texts_with[count_ngrams(passage)[0]] += 1
+            advance(1)
+    return 1 + np.log((1 + len(passages)) / (1 + texts_with))
+
+
+def weigh_ngrams(passage: Passage, idf: Array | None = None) -> tuple[Array, Array]:
     """The buckets that `passage` fills and their TF-IDF values, as a vector of length one."""
     buckets, counts = count_ngrams(passage)
     values = np.log(counts, dtype=np.float32) + 1
-    if rarity is not None:
-        values *= rarity[buckets]
+    if idf is not None:
+        values *= idf[buckets]
     split = buckets.searchsorted(_HALF)
     for part, share in ((values[:split], _WORD_SHARE), (values[split:], _RUN_SHARE)):
         if len(part):

@@ -1,14 +1,12 @@
 """From the numbers read off a row to the inputs of a head."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 
 from engrain.classifier.features.expressions import Term, append_terms, compile_term
-from engrain.classifier.types import Array
+from engrain.classifier.types import Array, first_rows
 
 UNCLIPPED = 1e9
 """The bound on an input that has no other, which keeps every later sum finite."""
@@ -17,7 +15,7 @@ _CELLS_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True)
-class Design:
+class Preprocessor:
     """The inputs are, in order: curves of raw numbers, categories one-hot, and comparisons.
 
     A curve is `clip((raw[source] - shift) * scale, low, high)`, or `fill` where the number is
@@ -57,10 +55,10 @@ class Design:
         is_plain = high >= UNCLIPPED
         if self.terms or len(self.names) > len(self.sources) or not np.all(is_plain | (high == 0)):
             return None
-        slopes = (scale * is_plain)[:, np.newaxis] * weights
+        coefficients = (scale * is_plain)[:, np.newaxis] * weights
         folded = np.zeros((len(self.raw_names) + 1, len(bias)))
-        np.add.at(folded, self.sources, slopes)
-        folded[-1] = bias - shift @ slopes
+        np.add.at(folded, self.sources, coefficients)
+        folded[-1] = bias - shift @ coefficients
         return folded
 
     def _fill(self, inputs: Array, raw: Array) -> None:
@@ -85,20 +83,13 @@ class Design:
     def _terms(self) -> list[Term]:
         return [compile_term(expression, self.raw_names) for expression in self.terms.values()]
 
-    def to_stored(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**stored)
-
 
 def _summaries(own: Array, sizes: Array | None) -> tuple[Array, ...]:
     """The mean, maximum and minimum over the options that each row competes with."""
     if sizes is None or len(sizes) == 1:
         return np.add.reduce(own) / len(own), np.maximum.reduce(own), np.minimum.reduce(own)
     sizes = np.asarray(sizes)
-    starts = np.cumsum(sizes) - sizes
+    starts = first_rows(sizes)
     means = np.add.reduceat(own, starts) / sizes[:, np.newaxis].astype(np.float32)
     summaries = means, np.maximum.reduceat(own, starts), np.minimum.reduceat(own, starts)
     return tuple(summary.repeat(sizes, axis=0) for summary in summaries)

@@ -1,9 +1,8 @@
 """Scoring free text: a weight for each hashed n-gram, plus a kernel on the sentence vector."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 
@@ -47,7 +46,7 @@ class Kernel:
 class TextScorer:
     """Gives each output a score, near 1 where the text speaks for it and near -1 where not."""
 
-    rarity: Array
+    idf: Array
     """The inverse document frequency of each bucket of n-grams."""
     weights: Array
     """A row for each bucket and a column for each output, as 8-bit multiples of `step`."""
@@ -58,22 +57,13 @@ class TextScorer:
     def scores(self, passages: Sequence[Passage]) -> Array:
         scores = np.empty((len(passages), len(self.bias)), np.float32)
         for row, passage in enumerate(passages):
-            buckets, values = weigh_ngrams(passage, self.rarity)
+            buckets, values = weigh_ngrams(passage, self.idf)
             scores[row] = values @ self.weights.take(buckets, axis=0).astype(np.float32)
         scores *= self.step
         scores += self.bias
         if self.kernel:
             scores += self.kernel.scores(passages)
         return scores
-
-    def to_stored(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        if kernel := stored["kernel"]:
-            kernel = Kernel(**kernel | {"encoder": Encoder(**kernel["encoder"])})
-        return cls(**{**stored, "kernel": kernel})
 
 
 def whole_text(passage: Passage) -> str:

@@ -4,16 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from engrain.classifier.heads import HEADS
+from engrain.classifier.info import Info
 from engrain.classifier.templates import TemplateParser
-from engrain.classifier.types import Info
-
-HEADS = {
-    "ordinal": "ordinal logistic regression",
-    "linear": "logistic regression",
-    "network": "a small neural network",
-    "trees": "boosted trees",
-    "kernel": "the text's scores, calibrated",
-}
 
 
 def write_card(info: Info, parsers: Mapping[str, TemplateParser]) -> str:
@@ -29,12 +22,12 @@ def write_card(info: Info, parsers: Mapping[str, TemplateParser]) -> str:
 
 def facts(info: Info) -> list[tuple[str, str]]:
     """What people want to know of a classifier, as headings and plain text."""
-    answers = {"labels": "Levels" if info.ordered else "Labels", "flags": "Flags"}
+    answers = "Levels" if info.ordered else info.kind.title() if info.labels else "Answers"
     tried = info.held_out.get("heads", {})
     scored = ", ".join(f"{head} {accuracy:.1%}" for head, accuracy in tried.items())
     found = {
         "Inputs": ", ".join(f"{name} ({kind})" for name, kind in info.columns.items()),
-        answers.get(info.kind, "Answers"): ", ".join(info.labels) or "one of the options offered",
+        answers: ", ".join(info.labels) or "one of the options offered",
         "Out of scope": info.out_of_scope,
         "Head": HEADS.get(info.head, info.head),
         "Heads tried": len(tried) > 1 and f"{scored} (a later one must clearly win on log loss)",

@@ -8,64 +8,46 @@ import hashlib
 import io
 import json
 import os
-import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from engrain.classifier.types import Array, Info
+from engrain.classifier.info import Info
+from engrain.classifier.model import Predictor
+from engrain.classifier.persistence.card import write_card
+from engrain.classifier.persistence.manifest import MANIFEST, damaged, is_pack, naming_damage, stamp
+from engrain.classifier.persistence.serialize import from_stored, to_stored
+from engrain.classifier.templates import TemplateParser
+from engrain.classifier.types import Array
 from engrain.support.errors import UserError
 from engrain.support.files import replacing
 
 FORMAT = 1
-MANIFEST = "model.json"
-PACK_MANIFEST = "manifest.json"
 CARD = "README.md"
 
 _CHECKED = ("format", "info", "model", "arrays")  # Not `parsers`, which are the user's to edit.
 
 
-class Stored(NamedTuple):
-    info: Info
-    model: dict[str, Any]
-    """JSON values and arrays, nested."""
-    parsers: dict[str, Any]
-
-
-def is_pack(folder: Path) -> bool:
-    return (folder / PACK_MANIFEST).is_file() and not (folder / MANIFEST).exists()
-
-
-def stamp(folder: Path) -> tuple[int, int, int] | None:
-    """A value that changes whenever the model in `folder` does. None if there is no model."""
-    for name in (MANIFEST, PACK_MANIFEST):
-        try:  # A server asks before every prediction, and pathlib would cost more than that does.
-            status = os.stat(f"{folder}/{name}")
-        except OSError:
-            continue
-        return status.st_ino, status.st_mtime_ns, status.st_size
-    return None
-
-
-def write(folder: Path, stored: Stored, card: str, replaces: str | None = None) -> None:
+def save_model(predictor: Predictor, folder: Path, replaces: str | None = None) -> None:
     from filelock import FileLock
 
     arrays: dict[str, Array] = {}
-    model = _take_arrays(stored.model, "model", arrays)
+    model = _take_arrays(to_stored(predictor), "model", arrays)
     archive = _zipped(arrays)
     digest = hashlib.sha256(archive).hexdigest()
-    info = _with_source(stored.info, lambda path: _relative(path, folder)).to_json()
+    info = _with_source(predictor.info, lambda path: _relative(path, folder)).to_json()
     del info["revision"]
     manifest = {"format": FORMAT, "info": info, "model": model, "arrays": digest}
     try:
         manifest = json.loads(json.dumps(manifest, allow_nan=False))
     except (TypeError, ValueError) as problem:
         raise UserError(f"The model's notes and question must be plain JSON: {problem}.") from None
-    manifest |= {"sha256": _checksum(manifest), "parsers": stored.parsers}
+    parsers = {column: parser.to_json() for column, parser in predictor.parsers.items()}
+    manifest |= {"sha256": _checksum(manifest), "parsers": parsers}
+    card = write_card(predictor.info, predictor.parsers)
     texts = {CARD: card, MANIFEST: json.dumps(manifest, indent=1, ensure_ascii=False)}
     files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     files[_archive_name(digest)] = archive
@@ -94,7 +76,11 @@ def check_writable(folder: Path) -> None:
             raise UserError(f"{folder} has a {name} that is not a model's; save somewhere else.")
 
 
-def read(folder: Path) -> Stored:
+def load_model(folder: Path) -> Predictor:
+    if is_pack(folder):
+        from engrain.classifier.persistence.jeffy import load_pack
+
+        return load_pack(folder)
     while True:
         before = stamp(folder)
         manifest = _read_manifest(folder)
@@ -104,12 +90,13 @@ def read(folder: Path) -> Stored:
             break
         except FileNotFoundError:
             if stamp(folder) == before:  # Otherwise a writer has just replaced the model.
-                raise _damaged(path, "is missing") from None
+                raise damaged(path, "is missing") from None
     if hashlib.sha256(archive).hexdigest() != manifest["arrays"]:
-        raise _damaged(path, "does not match its hash")
-    with reading(folder), np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
+        raise damaged(path, "does not match its hash")
+    with naming_damage(folder), np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
         model = _put_arrays(manifest["model"], arrays)
-        return Stored(_info(folder, manifest), model, manifest["parsers"])
+        parsers = {name: TemplateParser.from_json(p) for name, p in manifest["parsers"].items()}
+        return from_stored(_info(folder, manifest), model, parsers)
 
 
 def read_info(folder: str | Path) -> Info:
@@ -120,25 +107,8 @@ def read_info(folder: str | Path) -> Info:
 
         return pack_info(folder)
     manifest = _read_manifest(folder)
-    with reading(folder):
+    with naming_damage(folder):
         return _info(folder, manifest)
-
-
-@contextmanager
-def reading(folder: Path, name: str = MANIFEST) -> Iterator[None]:
-    """Blame the file for content of the wrong shape."""
-    try:
-        yield
-    except (
-        AttributeError,
-        EOFError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-        zipfile.BadZipFile,
-    ) as problem:
-        raise _damaged(folder / name, f"cannot be read ({problem})") from None
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
@@ -147,12 +117,12 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         content = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         raise UserError(f"There is no model in {folder}; make one with `engrain train`.") from None
-    with reading(folder):
+    with naming_damage(folder):
         manifest: dict[str, Any] = json.loads(content)
         if manifest["format"] > FORMAT:
             raise UserError(f"{path} has format {manifest['format']}; upgrade Engrain to open it.")
         if manifest["sha256"] != _checksum(manifest):
-            raise _damaged(path, "does not match its hash")
+            raise damaged(path, "does not match its hash")
         manifest["arrays"] = bytes.fromhex(manifest["arrays"]).hex()  # It goes into a file name.
     return manifest
 
@@ -212,7 +182,3 @@ def _put_arrays(value: Any, arrays: Any) -> Any:
             return arrays[value["$array"]]
         return {key: _put_arrays(item, arrays) for key, item in value.items()}
     return [_put_arrays(item, arrays) for item in value] if isinstance(value, list) else value
-
-
-def _damaged(path: Path, how: str) -> UserError:
-    return UserError(f"The model is damaged: {path} {how}; restore it or train it again.")

@@ -13,11 +13,12 @@ from engrain.classifier.data.records import TEXT
 from engrain.classifier.features.encoder import Encoder
 from engrain.classifier.features.extractor import Features
 from engrain.classifier.features.fields import Field, NumberField, VectorField
-from engrain.classifier.features.preprocess import UNCLIPPED, Design
+from engrain.classifier.features.preprocess import UNCLIPPED, Preprocessor
 from engrain.classifier.heads import Layers
-from engrain.classifier.model import Classifier
-from engrain.classifier.persistence.folder import PACK_MANIFEST, reading
-from engrain.classifier.types import Array, Info
+from engrain.classifier.info import Info
+from engrain.classifier.model import Predictor
+from engrain.classifier.persistence.manifest import PACK_MANIFEST, naming_damage
+from engrain.classifier.types import Array
 from engrain.support.columns import Column
 from engrain.support.errors import UserError
 
@@ -29,7 +30,7 @@ _HASH_OF = {"coef": "classifier_coef_hash", "scaler_mean": "scaler_mean_hash"}
 def pack_info(folder: Path) -> Info:
     path = folder / PACK_MANIFEST
     content = path.read_bytes()
-    with reading(folder, PACK_MANIFEST):
+    with naming_damage(folder, PACK_MANIFEST):
         manifest = json.loads(content)
         names = {str(key): str(name) for key, name in manifest["labels"].items()}
         ids = {names.get(str(key), str(key)): str(key) for key in manifest["class_order"]}
@@ -53,10 +54,10 @@ def pack_info(folder: Path) -> Info:
         )
 
 
-def load_pack(folder: Path) -> Classifier:
+def load_pack(folder: Path) -> Predictor:
     info = pack_info(folder)
     coefficients, intercepts, means, scales = _read_arrays(folder)
-    with reading(folder, _ARRAYS):
+    with naming_damage(folder, _ARRAYS):
         if len(coefficients) == 1:  # With two classes, the one row is the second's log-odds.
             coefficients = np.vstack([np.zeros_like(coefficients), coefficients])
             intercepts = np.append(0, intercepts)
@@ -71,8 +72,10 @@ def load_pack(folder: Path) -> Classifier:
         bounds = np.full(width, UNCLIPPED)
         curves = np.array([means, 1 / scales, -bounds, bounds, np.zeros(width)])
     none = np.empty(0, int)
-    design = Design(features.names, {}, features.names, np.arange(width), curves, none, none, none)
-    return Classifier(info, features, design, Layers([(coefficients.T, intercepts)]), means)
+    preprocessor = Preprocessor(
+        features.names, {}, features.names, np.arange(width), curves, none, none, none
+    )
+    return Predictor(info, features, preprocessor, Layers([(coefficients.T, intercepts)]), means)
 
 
 def _read_arrays(folder: Path) -> list[Array]:
@@ -83,7 +86,7 @@ def _read_arrays(folder: Path) -> list[Array]:
     )
     if not path.is_file():
         raise only_pickled
-    with reading(folder, _ARRAYS), path.open("rb") as file:
+    with naming_damage(folder, _ARRAYS), path.open("rb") as file:
         stored = np.load(file, allow_pickle=False)
         if not set(_NEEDED) <= set(stored):
             raise only_pickled

@@ -4,8 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from engrain.classifier.model import Classifier
-from engrain.classifier.persistence.folder import stamp
+from engrain.classifier.persistence.manifest import stamp
 from engrain.support.errors import UserError, suggest
 from engrain.support.files import write_atomically
 
@@ -57,11 +56,6 @@ def find_task(task: str, models: str | Path | None = None) -> Path:
 
 def is_shipped(folder: Path) -> bool:
     return folder.parent == SHIPPED
-
-
-def load(task: str, models: str | Path | None = None) -> Classifier:
-    """The classifier of `task`, from `models` (default: `ENGRAIN_MODELS` or `./models`)."""
-    return Classifier.load(find_task(task, models))
 
 
 def _models_folder(models: str | Path | None) -> Path:

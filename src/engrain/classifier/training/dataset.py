@@ -7,23 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from engrain.classifier.answers import AnswerSpace, FlagSpace, LabelSpace, OptionSpace
 from engrain.classifier.data.examples import Examples, Rows, useful_columns
+from engrain.classifier.data.labels import count_labels
 from engrain.classifier.data.records import (
     TEXT,
     Record,
-    as_choice,
     context_record,
     flatten,
     is_context,
+    loosely,
     option_record,
+    require_choice,
 )
-from engrain.classifier.features.fields import loosely
 from engrain.classifier.settings import Settings
-from engrain.classifier.targets import Targets, count_labels, encode_targets
-from engrain.classifier.types import Choice, Kind
+from engrain.classifier.targets import Targets, encode_targets
+from engrain.classifier.types import Choice
 from engrain.support.columns import as_text
-from engrain.support.errors import UserError
-from engrain.support.output.progress import aside
+from engrain.support.errors import UserError, option
+from engrain.support.output.notices import notice
 from engrain.support.rows import Table
 
 MAX_LABELS = 2000
@@ -32,39 +34,51 @@ _FEWEST_ROWS = 4
 
 
 @dataclass(frozen=True)
-class Problem:
+class Dataset:
     table: Table
     """A row for each example or, among options, for each option."""
     columns: list[str]
-    labels: list[str]
     targets: Targets
     only_texts: bool
     """The inputs came as strings, which are text even if they look like numbers."""
+    validation: Examples | None
 
     @property
-    def kind(self) -> Kind:
-        return self.targets.kind
+    def answers(self) -> AnswerSpace:
+        return self.targets.answers
 
 
-def pose_problem(examples: Examples, settings: Settings) -> Problem:
+def build_dataset(
+    examples: Examples, settings: Settings, validation: Examples | None = None
+) -> Dataset:
     if not len(examples):
         raise UserError("There are no rows to train on; give some for each label.")
-    kind: Kind = "flags" if settings.flags else "labels"
+    answers = _answer_space(examples, settings)
+    targets = encode_targets(answers, examples)
+    if isinstance(answers, LabelSpace):
+        totals = targets.weights @ targets.shares
+        if np.count_nonzero(totals) < 2:
+            only = answers.labels[int(totals.argmax())]
+            raise UserError(
+                f"All of {examples.source} has the label {only!r}; add rows of another."
+            )
+    if len(examples) < _FEWEST_ROWS:
+        raise UserError(f"There are too few rows in {examples.source}; give at least four.")
+    table, columns = _table(examples, settings) if answers.is_fixed else _options_table(examples)
+    inputs = examples.inputs
+    only_texts = not isinstance(inputs, Rows) and all(isinstance(row, str) for row in inputs)
+    return Dataset(table, columns, targets, only_texts, validation)
+
+
+def _answer_space(examples: Examples, settings: Settings) -> AnswerSpace:
     if _are_choices(examples.inputs):
         if settings.flags or settings.levels or settings.known_labels or settings.out_of_scope:
             raise UserError("Questions bring their own options; leave out the settings of labels.")
-        kind = "options"
-    labels = _labels(examples, settings) if kind == "labels" else list(settings.flags)
-    targets = encode_targets(kind, labels, examples)
-    if kind == "labels" and np.count_nonzero(targets.weights @ targets.shares) < 2:
-        only = labels[int((targets.weights @ targets.shares).argmax())]
-        raise UserError(f"All of {examples.source} has the label {only!r}; add rows of another.")
-    if len(examples) < _FEWEST_ROWS:
-        raise UserError(f"There are too few rows in {examples.source}; give at least four.")
-    table, columns = _options_table(examples) if kind == "options" else _table(examples, settings)
-    inputs = examples.inputs
-    only_texts = not isinstance(inputs, Rows) and all(isinstance(row, str) for row in inputs)
-    return Problem(table, columns, labels, targets, only_texts)
+        return OptionSpace()
+    if settings.flags:
+        return FlagSpace(tuple(settings.flags))
+    out_of_scope = as_text(settings.out_of_scope) or None
+    return LabelSpace(tuple(_labels(examples, settings)), bool(settings.levels), out_of_scope)
 
 
 def _are_choices(inputs: Any) -> bool:
@@ -83,12 +97,13 @@ def _labels(examples: Examples, settings: Settings) -> list[str]:
     out_of_scope = as_text(settings.out_of_scope)
     if out_of_scope and out_of_scope not in labels:
         if alike := get_close_matches(out_of_scope.casefold(), labels, n=1):
-            aside(f"No row has the label {out_of_scope!r}; did you mean {alike[0]!r}?")
+            notice(f"No row has the label {out_of_scope!r}; did you mean {alike[0]!r}?")
         labels.append(out_of_scope)
-    if not declared and len(labels) > max(20, 0.7 * len(examples)) and _are_hard(examples):
+    are_many = not declared and len(labels) > max(20, 0.7 * len(examples))
+    if are_many and not any(isinstance(label, Mapping) for label in examples.labels):
         raise UserError(
             f"Nearly every row of {examples.source} has a label of its own; "
-            "name the column of classes with --label."
+            f"name the column of classes with {option('label')}."
         )
     if len(labels) > (most := min(MAX_LABELS, _MOST_CELLS // len(examples))):
         raise UserError(
@@ -98,20 +113,16 @@ def _labels(examples: Examples, settings: Settings) -> list[str]:
     spellings: dict[str, str] = {}
     for label in labels:
         if (other := spellings.setdefault(loosely(label), label)) != label:
-            aside(f"{examples.source}: {other!r} and {label!r} are taken as different labels.")
+            notice(f"{examples.source}: {other!r} and {label!r} are taken as different labels.")
     lonely = {label for label in labels if counts[label] == 1} - {out_of_scope}
     for row, label in enumerate(examples.labels if lonely and not declared else ()):
         if not isinstance(label, Mapping) and as_text(label) in lonely and len(labels) > 1:
             others = f" (as do {len(lonely) - 1} more labels)" if len(lonely) > 1 else ""
             raise UserError(
                 f"{examples.where(row)}: the label {as_text(label)!r} has only this row{others}; "
-                "add a second, correct or delete this one, or allow it with --known-labels."
+                f"add a second, correct or delete this one, or allow it with {option('known_labels')}."
             )
     return labels
-
-
-def _are_hard(examples: Examples) -> bool:
-    return not any(isinstance(label, Mapping) for label in examples.labels)
 
 
 def _table(examples: Examples, settings: Settings) -> tuple[Table, list[str]]:
@@ -150,7 +161,7 @@ def _width(row: Any) -> int | None:
 
 def _options_table(examples: Examples) -> tuple[Table, list[str]]:
     def records() -> Any:
-        for number, choice in enumerate(map(as_choice, examples.inputs), start=1):
+        for number, choice in enumerate(map(require_choice, examples.inputs), start=1):
             context = context_record(choice)
             for name, description in choice.options.items():
                 yield number, {**option_record(name, description), **context}

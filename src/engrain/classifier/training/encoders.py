@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from engrain.classifier.features.encoder import DEFAULT_ENCODER, Encoder
 from engrain.classifier.settings import Settings
-from engrain.classifier.training.schema import Layout
-from engrain.support.errors import UserError
+from engrain.classifier.training.learners.svm import SVMSettings
+from engrain.classifier.training.schema import Schema
+from engrain.support.errors import UserError, option
 
 _FEW_TEXTS = 500
 _ONLY_ENGLISH = re.compile(
@@ -17,30 +17,20 @@ _ONLY_ENGLISH = re.compile(
 _ALSO_ENGLISH = re.compile(r"\b(?:a|at|be|do|for|has|i|if|in|is|me|my|no|of|on|or|to|was|we)\b")
 
 
-@dataclass(frozen=True)
-class Recipe:
-    encoder: Encoder | None = None
-    ngram_weight: float = 1.0
-    """How much the n-grams count, where the sentence vector counts 1."""
-    ridge: float = 0.4
-    leak: float = 0.01
-    """What a score beyond its margin costs, against one short of it. Ridge regression has 1."""
-
-
-def choose_recipes(layout: Layout, settings: Settings) -> list[Recipe]:
+def svm_candidates(schema: Schema, settings: Settings) -> list[SVMSettings]:
     """The ways of scoring the text that are worth comparing. A tie goes to the first."""
-    if settings.encoder == "none" or not layout.texts:
-        return [Recipe()]
+    if settings.encoder == "none" or not schema.texts:
+        return [SVMSettings()]
     if settings.encoder != "auto":
         return [_with_encoder(settings.encoder)]
-    free = [t for name in layout.texts if name not in layout.structured for t in layout.texts[name]]
+    free = [t for name in schema.texts if name not in schema.structured for t in schema.texts[name]]
     if is_english(free):
         return [_with_encoder(DEFAULT_ENCODER)]
     # The default encoder knows English, but may help with terse English and with its neighbours.
-    has_phrases = sum(" " in text for text in free) > len(free) / 2 or len(layout.kinds) == 1
-    if layout.regular or not (has_phrases and is_in_latin_letters(free)):
-        return [Recipe()]
-    both = [Recipe(), _with_encoder(DEFAULT_ENCODER)]
+    has_phrases = sum(" " in text for text in free) > len(free) / 2 or len(schema.kinds) == 1
+    if schema.regular or not (has_phrases and is_in_latin_letters(free)):
+        return [SVMSettings()]
+    both = [SVMSettings(), _with_encoder(DEFAULT_ENCODER)]
     return both[::-1] if len(free) < _FEW_TEXTS else both  # Few texts teach few words.
 
 
@@ -57,10 +47,11 @@ def is_in_latin_letters(texts: Sequence[str]) -> bool:
     return sum(letter.isascii() for letter in letters) > 0.7 * len(letters)
 
 
-def _with_encoder(name: str) -> Recipe:
+def _with_encoder(name: str) -> SVMSettings:
     try:
         encoder = Encoder.find(name)
         encoder.load()
     except UserError as problem:
-        raise UserError(f"{str(problem).rstrip('.')}; `--encoder none` needs no encoder.") from None
-    return Recipe(encoder, ngram_weight=0.4, ridge=0.15, leak=0.05)
+        remedy = f"set {option('encoder')} to none to do without one"
+        raise UserError(f"{str(problem).rstrip('.')}; {remedy}.") from None
+    return SVMSettings(encoder, ngram_weight=0.4, ridge=0.15, leak=0.05)

@@ -1,21 +1,29 @@
 """The raw numbers of the training and validation rows, with a text scorer fitted on the way."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from engrain.classifier.data.examples import Examples
 from engrain.classifier.data.records import OPTION
-from engrain.classifier.features.extractor import Features, note_gaps
+from engrain.classifier.features.extractor import Features
 from engrain.classifier.features.text import TextScorer
 from engrain.classifier.settings import Settings
 from engrain.classifier.targets import Targets, encode_targets
-from engrain.classifier.training.calibration import calibrate_text, clearly_lower
-from engrain.classifier.training.dataset import Problem
-from engrain.classifier.training.encoders import Recipe, choose_recipes
-from engrain.classifier.training.learners.svm import fit_text
-from engrain.classifier.training.schema import Layout
-from engrain.classifier.training.splits import Splits, deal, find_originals
+from engrain.classifier.training.calibration import calibrate_text
+from engrain.classifier.training.dataset import Dataset
+from engrain.classifier.training.encoders import svm_candidates
+from engrain.classifier.training.learners.svm import SVMSettings, train_svm
+from engrain.classifier.training.schema import Schema
+from engrain.classifier.training.splits import (
+    Splits,
+    find_originals,
+    simplest_best,
+    stratified_folds,
+)
 from engrain.classifier.types import Array
 
 _STACKING_FOLDS = 4
@@ -23,7 +31,7 @@ _NOISY_SHARE = 0.25  # Of the loss of an even guess.
 
 
 @dataclass(frozen=True)
-class Material:
+class FeatureMatrix:
     """What heads are trained and judged on: the training rows, then any validation rows."""
 
     features: Features
@@ -34,51 +42,63 @@ class Material:
     option_names: list[str]
     """Among options, the name of each row's."""
 
+    @cached_property
+    def held(self) -> Targets:
+        return self.targets.take(self.splits.held)
 
-def read_material(
-    problem: Problem, layout: Layout, settings: Settings, validation: Examples | None, stacks: bool
-) -> Material:
+    @cached_property
+    def held_rows(self) -> Array:
+        return self.targets.rows(self.splits.held)
+
+    @property
+    def text_scores(self) -> Array:
+        return self.raw[:, -self.targets.shares.shape[1] :].astype(np.float32)
+
+
+class _TextFit(NamedTuple):
+    scorer: TextScorer
+    scores: Array
+    losses: Array
+
+
+def featurize(dataset: Dataset, schema: Schema, settings: Settings, stacks: bool) -> FeatureMatrix:
     """`stacks` says that a head will learn from the text scores, so every row needs its own."""
     rng = np.random.default_rng(settings.seed)
-    targets = problem.targets
+    features, targets, validation = schema.features, dataset.targets, dataset.validation
     if validation:
-        targets += encode_targets(problem.kind, problem.labels, validation)
+        targets += encode_targets(dataset.answers, validation)
+    encodes = not schema.of_options or features.compares_texts
+    svms = svm_candidates(schema, settings) if encodes else []
+    if (
+        schema.of_options
+    ):  # An option's vector says nothing of the question, but their likeness does.
+        encoder = next((svm.encoder for svm in svms if svm.encoder), None)
+        features, svms = replace(features, likeness_encoder=encoder), [SVMSettings()]
 
-    of_options = problem.kind == "options"
-    features = Features(list(layout.kinds), layout.fields, of_options, list(layout.texts))
-    if of_options:  # An option's own vector says nothing of the question, but their likeness does.
-        recipes = choose_recipes(layout, settings) if features.compares_texts else []
-        encoder = next((recipe.encoder for recipe in recipes if recipe.encoder), None)
-        features, recipes = replace(features, likeness_encoder=encoder), [Recipe()]
-    else:
-        recipes = choose_recipes(layout, settings)
-    reading = features.read_table(problem.table)
-    originals = find_originals(reading, problem.targets)
-    splits = Splits.choose(problem.targets, originals, len(validation or ()), rng)
-    if not of_options:
-        note_gaps(problem.table, features, reading.raw, layout.kinds, "unknown")
+    reading = features.read_table(dataset.table)
+    originals = find_originals(reading, dataset.targets)
+    splits = Splits.choose(dataset.targets.strata, originals, len(validation or ()), rng)
     checks = features.read(validation.inputs) if validation else None
     raw = np.vstack([reading.raw, checks.raw]) if checks else reading.raw
-    option_names = problem.table.texts(OPTION) if of_options else []
-    option_names += [name for each in (checks and checks.options) or () for name in each]
-    if not layout.texts:
-        return Material(features, raw, targets, splits, option_names)
+    option_names = dataset.table.texts(OPTION) if schema.of_options else []
+    option_names = [*option_names, *chain.from_iterable(checks.options if checks else ())]
+    matrix = FeatureMatrix(features, raw, targets, splits, option_names)
+    if not schema.texts:
+        return matrix
 
     folds = splits.folds[: splits.trainable]
     if stacks and folds.min() < 0:
-        folds = deal(problem.targets, originals, _STACKING_FOLDS, rng)
-    held, held_rows = targets.take(splits.held), targets.rows(splits.held)
+        folds = stratified_folds(dataset.targets.strata, _STACKING_FOLDS, rng, originals)
     noisy = _NOISY_SHARE * np.log(max(targets.shares.shape[1], 2))
-    best: tuple[TextScorer, Array, Array] | None = None
-    for recipe in recipes:
-        for scorer, scores in fit_text(reading.passages, problem.targets, folds, recipe, rng):
+
+    def fits(svm: SVMSettings) -> Iterator[_TextFit]:
+        """The usual fit, and one for noisy labels if that did poorly."""
+        for scorer, scores in train_svm(reading.passages, dataset.targets, folds, svm, rng):
             scores = np.vstack([scores, scorer.scores(checks.passages)]) if checks else scores
-            calibration = calibrate_text(scores[held_rows], held)
-            losses, _ = held.measure(calibration(scores[held_rows]))
-            if best is None or clearly_lower(losses, best[2]):
-                best = scorer, scores, losses
+            *_, losses = calibrate_text(scores[matrix.held_rows], matrix.held)
+            yield _TextFit(scorer, scores, losses)
             if losses.mean() < noisy:
                 break
-    assert best is not None
-    features = replace(features, scorer=best[0])
-    return Material(features, np.hstack([raw, best[1]]), targets, splits, option_names)
+
+    scorer, scores, _ = simplest_best(chain.from_iterable(map(fits, svms)))
+    return replace(matrix, features=replace(features, scorer=scorer), raw=np.hstack([raw, scores]))

@@ -1,36 +1,39 @@
-"""Heads compete on held-out rows. A more complex one must win clearly."""
+"""Model selection: list the heads that suit the data, score each on held-out rows, refit one."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from engrain.classifier.features.preprocess import Design
+from engrain.classifier.evaluation.metrics import Evaluation, compute_metrics
+from engrain.classifier.features.preprocess import Preprocessor
 from engrain.classifier.heads import Head, Layers
 from engrain.classifier.settings import Settings
 from engrain.classifier.targets import Targets
 from engrain.classifier.training.calibration import (
     Calibration,
-    calibrate,
+    calibrate_confidence,
     calibrate_text,
-    clearly_lower,
+    fit_temperature,
 )
-from engrain.classifier.training.featurize import Material
-from engrain.classifier.training.learners.boosting import train_trees
-from engrain.classifier.training.learners.linear import penalties, train_linear
-from engrain.classifier.training.learners.mlp import train_network, usual_widths
-from engrain.classifier.training.preprocess import Designer
+from engrain.classifier.training.dataset import Dataset
+from engrain.classifier.training.featurize import FeatureMatrix, featurize
+from engrain.classifier.training.learners.registry import Learner, make_learner
+from engrain.classifier.training.preprocess import FeatureStatistics
+from engrain.classifier.training.schema import Schema
+from engrain.classifier.training.splits import simplest_best
 from engrain.classifier.types import Array
+from engrain.support.errors import UserError
 from engrain.support.output.progress import progress
 
-_PATIENCE = {"ordinal": 1, "linear": 1, "network": 5, "trees": 2}
+_WIDEST_FOR_TREES = 300
+_FEWEST_FOR_TREES = 50
 
 
-@dataclass(frozen=True)
-class Entry:
+class Candidate(NamedTuple):
     name: str
-    design: Design
+    preprocessor: Preprocessor
     head: Head
     """As fitted on the first fold."""
     checkpoint: int
@@ -40,108 +43,130 @@ class Entry:
     """Calibrated, for the held-out rows."""
     losses: Array
 
-    def beats(self, other: "Entry") -> bool:
-        return clearly_lower(self.losses, other.losses)
+
+def suitable_heads(dataset: Dataset, schema: Schema, settings: Settings) -> list[str]:
+    """The heads to try, simplest first."""
+    if settings.head == "kernel" and not schema.texts:
+        raise UserError("The kernel head is for free text, and there is none; choose another.")
+    width, rows = len(schema.features.owners), len(dataset.targets)
+    suits = {
+        "kernel": schema.texts and not (width and settings.says_how_to_parse),
+        "ordinal": len(settings.levels) > 2,
+        "linear": width,
+        "network": width,
+        "trees": 0 < width <= _WIDEST_FOR_TREES and rows >= _FEWEST_FOR_TREES,
+    }
+    return [name for name in suits if suits[name]] if settings.head == "auto" else [settings.head]
 
 
 @dataclass(frozen=True)
-class Contest:
-    material: Material
+class ModelSelection:
+    """Among `heads`, on the dataset as `schema` reads it. Nothing is fitted until it is needed."""
+
+    dataset: Dataset
+    schema: Schema
     settings: Settings
+    heads: list[str]
 
-    def run(self, names: Sequence[str]) -> tuple[Entry, list[Entry]]:
-        """The winner among the heads `names`, simplest first, and all that were tried."""
-        entries = [self._enter(names[0])]
-        winner = entries[0]
-        for name in names[1:]:
-            if np.any(winner.losses > np.log(2) * self.held.weights):  # Else it made no mistake.
-                entries.append(self._enter(name))
-                winner = entries[-1] if entries[-1].beats(winner) else winner
-        return winner, entries
+    @cached_property
+    def matrix(self) -> FeatureMatrix:
+        return featurize(self.dataset, self.schema, self.settings, stacks=self.heads != ["kernel"])
 
-    def refit(self, entry: Entry) -> Head:
-        """The entry's head, trained for as long again on every row that it may learn from."""
-        if entry.name == "kernel" or not self.material.splits.needs_refit:
-            return entry.head
-        inputs = entry.design.expand(self.material.raw, self.material.targets.sizes)
-        heads = self._checkpoints(entry.name, inputs, self._helped)
-        with progress(f"Fitting the {entry.name} head", entry.checkpoint + 1, "round") as advance:
-            for _ in range(entry.checkpoint):
+    @cached_property
+    def statistics(self) -> FeatureStatistics:
+        training_rows = self.matrix.raw[: len(self.dataset.table)]
+        return FeatureStatistics(self.matrix.features, self.settings.terms, training_rows)
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """Each head in turn, until the best so far makes no mistake."""
+        scored = []
+        for name in self.heads:
+            scored.append(self._text_alone if name == "kernel" else self._cross_validate(name))
+            if not np.any(simplest_best(scored).losses > np.log(2) * self.matrix.held.weights):
+                break
+        return scored
+
+    @cached_property
+    def best(self) -> Candidate:
+        return simplest_best(self.candidates)
+
+    @cached_property
+    def confidence(self) -> Calibration:
+        """What the best candidate's scores still need for their answers to be as sure as due."""
+        damps = self.dataset.answers.is_fixed and bool(self.schema.texts)
+        return calibrate_confidence(self.best.scores, self.matrix.held, damps)
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return self.evaluate(self.confidence(self.best.scores))
+
+    def evaluate(self, scores: Array) -> Evaluation:
+        """The figures of some scores for the held-out rows."""
+        held, options = self.matrix.held, self.matrix.option_names
+        names = held.answers.labels or [options[row] for row in self.matrix.held_rows]
+        return compute_metrics(held, held.probabilities(scores), names)
+
+    def refit(self) -> Head:
+        """The best head, trained for as long again on every row that it may learn from."""
+        best, matrix = self.best, self.matrix
+        if best.name == "kernel" or not matrix.splits.needs_refit:
+            return best.head
+        inputs = best.preprocessor.expand(matrix.raw, matrix.targets.sizes)
+        heads = self._learner(best.name).fit(inputs, self._targets)
+        with progress(f"Fitting the {best.name} head", best.checkpoint + 1, "round") as advance:
+            for _ in range(best.checkpoint):
                 next(heads)
                 advance(1)
             return next(heads)
 
-    @cached_property
-    def designer(self) -> Designer:
-        material = self.material
-        rows = material.targets.rows(np.arange(material.splits.trainable))
-        return Designer(material.features, self.settings.terms, material.raw[: len(rows)])
-
-    @cached_property
-    def held(self) -> Targets:
-        return self.material.targets.take(self.material.splits.held)
-
-    def _enter(self, name: str) -> Entry:
-        if name == "kernel":
-            return self._text_alone
-        design = self.designer.design(name)
-        inputs = design.expand(self.material.raw, self.material.targets.sizes)
-        rows, pairs = self.material.targets.rows, self.material.splits.pairs
-        runs = [self._checkpoints(name, inputs[rows(f)], self._helped.take(f)) for f, _ in pairs]
-        held_inputs = [inputs[rows(held)] for _, held in pairs]
+    def _cross_validate(self, name: str) -> Candidate:
+        """The head `name` at its best checkpoint."""
+        matrix, targets, learner = self.matrix, self._targets, self._learner(name)
+        preprocessor = self.statistics.preprocessor(name)
+        inputs, pairs = preprocessor.expand(matrix.raw, targets.sizes), matrix.splits.pairs
+        runs = [learner.fit(inputs[targets.rows(fit)], targets.take(fit)) for fit, _ in pairs]
+        held_inputs = [inputs[targets.rows(held)] for _, held in pairs]
         del inputs
-        helped = self._helped.take(self.material.splits.held)
+        add_text = targets.take(matrix.splits.held).total
         best: tuple[float, int, Head, Array] | None = None
         # The folds advance together and stop together, so that none stops where it suits itself.
         with progress(f"Trying the {name} head", unit="round") as advance:
             for checkpoint, heads in enumerate(zip(*runs, strict=False)):
                 parts = [head.scores(x) for head, x in zip(heads, held_inputs, strict=True)]
-                scores = helped.total(np.vstack(parts))
+                scores = add_text(np.vstack(parts))
                 # Overconfidence is no reason to stop, since calibration will undo it.
-                loss = min(self.held.measure(scores * scale)[0].mean() for scale in (1, 0.7, 0.5))
+                loss = min(matrix.held.measure(scores * scale)[0].mean() for scale in (1, 0.7, 0.5))
                 if best is None or loss < best[0] * 0.999 - 1e-4:
                     best = loss, checkpoint, heads[0], scores
-                elif checkpoint >= best[1] + _PATIENCE[name]:
+                elif checkpoint >= best[1] + learner.patience:
                     break
                 advance(1)
         assert best is not None
         _, checkpoint, head, scores = best
-        calibration = calibrate(scores, self.held, 1.0, shifts=False)
-        text_weight = self._text_alone.text_weight if self.material.features.scorer else 0.0
+        calibration = fit_temperature(scores, matrix.held, 1.0, shifts=False)
+        weight = self._text_alone.text_weight * calibration.scale if self.schema.texts else 0.0
         scores = calibration(scores)
-        losses, _ = self.held.measure(scores)
-        text_weight *= calibration.scale
-        return Entry(name, design, head, checkpoint, calibration, text_weight, scores, losses)
+        losses, _ = matrix.held.measure(scores)
+        return Candidate(name, preprocessor, head, checkpoint, calibration, weight, scores, losses)
 
-    def _checkpoints(self, name: str, inputs: Array, targets: Targets) -> Iterator[Head]:
-        rng = np.random.default_rng(self.settings.seed)
-        questions = self.material.splits.trainable
-        if name in ("linear", "ordinal"):
-            path = penalties(questions, inputs.shape[1])
-            return train_linear(inputs, targets, path, ordinal=name == "ordinal")
-        if name == "trees":
-            return train_trees(inputs, targets, rng)
-        return train_network(inputs, targets, self.settings.hidden or usual_widths(questions), rng)
+    def _learner(self, name: str) -> Learner:
+        return make_learner(name, self.settings, len(self.dataset.targets))
 
     @cached_property
-    def _text_scores(self) -> Array:
-        return self.material.raw[:, -self.material.targets.shares.shape[1] :].astype(np.float32)
-
-    @cached_property
-    def _text_alone(self) -> Entry:
-        scores = self._text_scores[self.material.targets.rows(self.material.splits.held)]
-        calibration = calibrate_text(scores, self.held)
-        scores = calibration(scores)
+    def _text_alone(self) -> Candidate:
+        calibration, scores, losses = calibrate_text(
+            self.matrix.text_scores[self.matrix.held_rows], self.matrix.held
+        )
         outputs = scores.shape[1]
         nothing = Layers([(np.zeros((0, outputs), np.float32), np.zeros(outputs, np.float32))])
-        design, (losses, _) = self.designer.design("kernel"), self.held.measure(scores)
-        return Entry("kernel", design, nothing, 0, calibration, calibration.scale, scores, losses)
+        no_inputs, weight = self.statistics.preprocessor("kernel"), calibration.scale
+        return Candidate("kernel", no_inputs, nothing, 0, calibration, weight, scores, losses)
 
     @cached_property
-    def _helped(self) -> Targets:
-        """The targets with the text's scores as a start, so that a head learns only the rest."""
-        if not self.material.features.scorer:
-            return self.material.targets
-        return replace(
-            self.material.targets, head_start=self._text_scores * self._text_alone.text_weight
-        )
+    def _targets(self) -> Targets:
+        """With the text's scores as their offset, so that a head learns only the rest."""
+        if not self.schema.texts:
+            return self.matrix.targets
+        offset = self.matrix.text_scores * self._text_alone.text_weight
+        return replace(self.matrix.targets, offset=offset)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from engrain.classifier.data.records import is_context
 from engrain.classifier.features.expressions import append_terms, compile_term
 from engrain.classifier.features.extractor import Features
 from engrain.classifier.features.fields import CategoryField, Field, NumberField, ParsedField
-from engrain.classifier.features.preprocess import UNCLIPPED, Design
+from engrain.classifier.features.preprocess import UNCLIPPED, Preprocessor
 from engrain.classifier.types import Array
 
 _SAMPLE = 50_000
@@ -34,12 +34,14 @@ class _Curve(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Designer:
+class FeatureStatistics:
+    """Medians, spreads and gaps, worked out once for the preprocessors of all heads."""
+
     features: Features
     terms: Mapping[str, str]
     raw: Array
 
-    def design(self, head: str) -> Design:
+    def preprocessor(self, head: str) -> Preprocessor:
         curves: list[_Curve] = []
         categories: list[tuple[str, int, int]] = []
         compared: list[int] = []
@@ -64,7 +66,7 @@ class Designer:
             curves += self._curves(name, source, owner, head)
         names = [curve.name for curve in curves] + [name for name, _, _ in categories]
         names += [f"{curves[c].name} - {of}" for of in ("mean", "max", "min") for c in compared]
-        return Design(
+        return Preprocessor(
             raw_names=self.features.names,
             terms=dict(self.terms),
             names=names,
@@ -86,14 +88,12 @@ class Designer:
             and _is_constant(self.raw[:, source])
         ]
 
+    @cached_property
     def typical(self) -> Array:
         """For each field's raw numbers, the median, or the commonest category."""
+        owners = enumerate(self.features.owners)
         return np.array(
-            [
-                0.0 if isinstance(owner, CategoryField) else self._known(source)[1]
-                for source, (_, owner) in enumerate(self._sources)
-                if owner is not None
-            ]
+            [0.0 if isinstance(o, CategoryField) else self._known(s)[1] for s, o in owners]
         )
 
     def _curves(self, name: str, source: int, owner: Field | None, head: str) -> Iterator[_Curve]:
@@ -126,9 +126,7 @@ class Designer:
     @cached_property
     def _sources(self) -> list[tuple[str, Field | None]]:
         """Each raw number's name, and its field unless it comes from text scores or a term."""
-        owners: list[Field | None] = [each for each in self.features.fields for _ in each.names]
-        names = [*self.features.names, *self.terms]
-        return list(zip(names, owners + [None] * (len(names) - len(owners)), strict=True))
+        return list(zip_longest([*self.features.names, *self.terms], self.features.owners))
 
     @cached_property
     def _sample(self) -> Array:

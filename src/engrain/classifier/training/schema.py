@@ -1,19 +1,21 @@
 """Deciding how each column is read: as a number, a category, templates or free text."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
-from engrain.classifier.data.records import DESCRIPTION, INSTRUCTIONS, OPTION, STATE
+from engrain.classifier.data.records import DESCRIPTION, INSTRUCTIONS, OPTION, STATE, loosely
+from engrain.classifier.features.extractor import Features
 from engrain.classifier.features.fields import (
     CategoryField,
     Field,
     NumberField,
     ParsedField,
-    loosely,
 )
 from engrain.classifier.settings import Settings
 from engrain.classifier.templates import TemplateParser, learn_templates
-from engrain.classifier.training.dataset import Problem
+from engrain.classifier.training.dataset import Dataset
 from engrain.support.errors import UserError, suggest
 
 MAX_CATEGORIES = 500
@@ -23,30 +25,48 @@ _ONE_HOT_CELLS = 200_000_000
 _SAMPLE = 2000
 
 
-@dataclass
-class Layout:
-    kinds: dict[str, str] = field(default_factory=dict)
-    fields: list[Field] = field(default_factory=list)
-    texts: dict[str, list[str]] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Schema:
+    kinds: dict[str, str]
+    fields: list[Field]
+    of_options: bool
+    texts: dict[str, list[str]]
     """The columns whose words are read, each with a sample."""
-    structured: set[str] = field(default_factory=set)
-    """The columns that are read through templates which explain them."""
     regular: bool = False
     """Templates explain some text, but were of no help."""
 
+    @cached_property
+    def features(self) -> Features:
+        return Features(list(self.kinds), self.fields, self.of_options, list(self.texts))
 
-def lay_out(problem: Problem, settings: Settings) -> Layout:
-    layout = Layout()
-    table = problem.table
-    spellings = {name: table.column(name) for name in problem.columns}
+    @property
+    def structured(self) -> set[str]:
+        """The columns that are read through templates which explain them."""
+        return {name for name, parser in self.features.parsers.items() if parser.is_structured}
+
+    @property
+    def is_all_structured(self) -> bool:
+        return self.structured >= set(self.texts)
+
+    def without_parsers(self) -> Self:
+        fields: list[Field] = [each for each in self.fields if not isinstance(each, ParsedField)]
+        return replace(self, fields=fields, regular=bool(self.structured))
+
+
+def infer_schema(dataset: Dataset, settings: Settings) -> Schema:
+    kinds: dict[str, str] = {}
+    fields: list[Field] = []
+    samples: dict[str, list[str]] = {}
+    table = dataset.table
+    spellings = {name: table.column(name) for name in dataset.columns}
     words = sum(spelling.kind == "text" for spelling in spellings.values())
     most_categories = max(8, _ONE_HOT_CELLS // (len(table) * max(words, 1)))
-    of_options = problem.kind == "options"
+    of_options = not dataset.answers.is_fixed
     for name, spelling in spellings.items():
         names_options = of_options and name == OPTION
-        if spelling.kind in ("number", "date") and not (problem.only_texts or names_options):
-            layout.kinds[name] = spelling.kind
-            layout.fields.append(NumberField(spelling))
+        if spelling.kind in ("number", "date") and not (dataset.only_texts or names_options):
+            kinds[name] = spelling.kind
+            fields.append(NumberField(spelling))
             continue
         texts = table.texts(name)
         counts = Counter(texts)
@@ -57,24 +77,24 @@ def lay_out(problem: Problem, settings: Settings) -> Layout:
         )
         is_given = isinstance(settings.parser, dict) and name in settings.parser
         if names_options or not (is_prose or is_given or _is_text(counts)):
-            layout.kinds[name] = "category"
+            kinds[name] = "category"
             values = _commonest(counts)[: min(most_categories, MAX_CATEGORIES)]
-            layout.fields.append(CategoryField(name, values))
+            fields.append(CategoryField(name, values))
             continue
-        layout.kinds[name] = "text"
-        layout.texts[name] = texts[:: len(texts) // _SAMPLE + 1]
-        if (parser := _parser(name, texts, problem, settings)) and parser.names:
+        kinds[name] = "text"
+        samples[name] = texts[:: len(texts) // _SAMPLE + 1]
+        if (parser := _parser(name, texts, dataset, settings)) and parser.names:
             is_main = len(spellings) == 1 or (of_options and name == DESCRIPTION)
-            layout.fields.append(ParsedField(name, parser, "" if is_main else f"{name}: "))
-            layout.structured |= {name} if parser.is_structured else set()
-    _check_parsers_have_text(layout, settings)
+            fields.append(ParsedField(name, parser, "" if is_main else f"{name}: "))
+    schema = Schema(kinds, fields, of_options, samples)
+    _check_parsers_have_text(schema, settings)
     # Options are scored many times a decision, so what templates explain is not read twice.
-    explained = of_options and STATE not in layout.texts and layout.structured >= set(layout.texts)
+    explained = of_options and STATE not in schema.texts and schema.is_all_structured
     if explained or not settings.words:
-        layout.texts = {}
-    if not layout.fields and not layout.texts:
+        schema = replace(schema, texts={})
+    if not schema.fields and not schema.texts:
         raise UserError(f"No templates were found in {table.source}; let its words be read too.")
-    return layout
+    return schema
 
 
 def _is_text(counts: Counter[str]) -> bool:
@@ -98,24 +118,24 @@ def _commonest(counts: Counter[str]) -> list[str]:
 
 
 def _parser(
-    column: str, texts: list[str], problem: Problem, settings: Settings
+    column: str, texts: list[str], dataset: Dataset, settings: Settings
 ) -> TemplateParser | None:
     given = settings.parser
     if isinstance(given, str):
         return learn_templates(texts, settings.patterns) if given == "auto" else None
     if not isinstance(given, TemplateParser):
         return given.get(column)
-    if problem.kind == "options" and column != DESCRIPTION:
+    if not dataset.answers.is_fixed and column != DESCRIPTION:
         return learn_templates(texts)
     return given
 
 
-def _check_parsers_have_text(layout: Layout, settings: Settings) -> None:
+def _check_parsers_have_text(schema: Schema, settings: Settings) -> None:
     for column in settings.parser if isinstance(settings.parser, dict) else ():
-        if column not in layout.texts and column not in (INSTRUCTIONS, STATE):
+        if column not in schema.texts and column not in (INSTRUCTIONS, STATE):
             raise UserError(
                 f"The parser is for {column!r}, which is no column of text; "
-                + suggest(column, layout.texts)
+                + suggest(column, schema.texts)
             )
-    if (settings.patterns or isinstance(settings.parser, TemplateParser)) and not layout.texts:
+    if (settings.patterns or isinstance(settings.parser, TemplateParser)) and not schema.texts:
         raise UserError("A parser or a pattern needs a column of text, and there is none.")

@@ -1,9 +1,10 @@
-"""Which questions are held out to choose and calibrate on."""
+"""Which questions are held out to choose and calibrate on, and how models are compared on them."""
 
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from functools import reduce
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,15 @@ _FOLDS = 5
 _CROSS_VALIDATE_BELOW = 2000  # A fifth of fewer rows would be too few to choose by.
 _MOST_HELD = 10_000
 _MOST_COPIES = 5  # Of the median input. More are no accident of how the file was put together.
+_NEGLIGIBLE_LOSS = 0.001
+
+
+class _Scored(Protocol):
+    @property
+    def losses(self) -> Array: ...
+
+
+_ScoredT = TypeVar("_ScoredT", bound=_Scored)
 
 
 @dataclass(frozen=True)
@@ -29,16 +39,16 @@ class Splits:
 
     @classmethod
     def choose(
-        cls, targets: Targets, originals: Array, validation_rows: int, rng: np.random.Generator
+        cls, strata: Array, originals: Array, validation_rows: int, rng: np.random.Generator
     ) -> Self:
-        count = len(targets)
+        count = len(strata)
         if validation_rows:
             folds = np.repeat([NEVER_HELD, 0], [count, validation_rows])
             return cls(folds, count, "validation file")
         if count < _CROSS_VALIDATE_BELOW:
-            return cls(deal(targets, originals, _FOLDS, rng), count, "cross-validation")
-        piles = deal(targets, originals, max(_FOLDS, count // _MOST_HELD), rng)
-        return cls(np.where(piles == 0, 0, NEVER_HELD), count, "split off")
+            return cls(stratified_folds(strata, _FOLDS, rng, originals), count, "cross-validation")
+        folds = stratified_folds(strata, max(_FOLDS, count // _MOST_HELD), rng, originals)
+        return cls(np.where(folds == 0, 0, NEVER_HELD), count, "split off")
 
     @property
     def pairs(self) -> list[tuple[Array, Array]]:
@@ -56,16 +66,28 @@ class Splits:
         return bool(np.mean(self.folds[: self.trainable] != NEVER_HELD) > 0.051)
 
 
-def deal(targets: Targets, originals: Array, piles: int, rng: np.random.Generator) -> Array:
-    """Deal the questions at random onto `piles`, so that each gets its share of every label.
+def stratified_folds(
+    strata: Array, count: int, rng: np.random.Generator, originals: Array
+) -> Array:
+    """Deal the questions at random into `count` folds, so that each gets its share of every stratum.
 
     A copy goes where its original does.
     """
-    order = rng.permutation(np.flatnonzero(originals == np.arange(len(targets))))
-    order = order[np.argsort(_strata(targets)[order], kind="stable")]
-    dealt = np.empty(len(targets), int)
-    dealt[order] = np.arange(len(order)) % piles
-    return np.asarray(dealt[originals])
+    order = rng.permutation(np.flatnonzero(originals == np.arange(len(strata))))
+    order = order[np.argsort(strata[order], kind="stable")]
+    folds = np.empty(len(strata), int)
+    folds[order] = np.arange(len(order)) % count
+    return np.asarray(folds[originals])
+
+
+def simplest_best(candidates: Iterable[_ScoredT]) -> _ScoredT:
+    """The first, unless a later one's losses are lower by more than their paired standard error."""
+
+    def better(best: _ScoredT, later: _ScoredT) -> _ScoredT:
+        gains = best.losses - later.losses
+        return later if gains.mean() > gains.std() / len(gains) ** 0.5 + _NEGLIGIBLE_LOSS else best
+
+    return reduce(better, candidates)
 
 
 def find_originals(reading: Reading, targets: Targets) -> Array:
@@ -89,7 +111,7 @@ def find_originals(reading: Reading, targets: Targets) -> Array:
         return alone
     if not reading.passages and _fill_their_grid(reading.raw[targets.starts[firsts]]):
         return alone
-    strata = _strata(targets)
+    strata = targets.strata
     is_common = copies > np.minimum(np.bincount(strata)[strata[firsts]] / 3, len(targets) / 10)
     return np.where(is_common[inputs], alone, firsts[inputs])
 
@@ -97,8 +119,3 @@ def find_originals(reading: Reading, targets: Targets) -> Array:
 def _fill_their_grid(distinct: Array) -> bool:
     """Whether the rows are at least half of all that their columns' values could make."""
     return math.prod(len(np.unique(column)) for column in distinct.T) <= 2 * len(distinct)
-
-
-def _strata(targets: Targets) -> Array:
-    is_labelled = targets.kind != "options"
-    return targets.shares.argmax(axis=1) if is_labelled else np.zeros(len(targets), int)

@@ -1,4 +1,4 @@
-"""Boosted trees in which a leaf scores every output.
+"""Gradient-boosted trees in which a leaf scores every output.
 
 One tree a round, whatever the number of labels, keeps a prediction to a few array operations.
 They descend the same loss as the other heads, so options, flags and soft labels need no more.
@@ -45,20 +45,20 @@ def train_trees(inputs: Array, targets: Targets, rng: np.random.Generator) -> It
     scores = np.zeros_like(targets.shares)
     zero = np.zeros(outputs, np.float32)
     # Two labels mirror each other: one tells where to split, and both move at each step.
-    is_two_way = outputs == 2 and targets.kind == "labels"
+    is_two_way = outputs == 2 and targets.answers.is_exclusive
     rate = _RATE / 2 if is_two_way else _RATE
     grown: list[Trees] = []
     for count in range(1, CHECKPOINTS[-1] + 1):
         size = min(_QUESTIONS_A_TREE, int(0.7 * len(targets)) + 1)
         questions = np.sort(rng.choice(len(targets), size, replace=False))
         rows, sample = targets.rows(questions), targets.take(questions)
-        chances = sample.probabilities(scores[rows])
-        slopes = (sample.shares - chances) * sample.row_weights
-        bends = chances * (1 - chances) * sample.row_weights
-        telling = slopes[:, :1] if is_two_way else slopes
-        features, thresholds, reached = _grow(cuts, rows, telling, bends, depth, rng)
-        pull, stiffness = (_sums(reached, each.T, 2**depth).T for each in (slopes, bends))
-        leaves = (rate * (pull / (stiffness + _RIDGE)).clip(-4, 4)).astype(np.float32, order="C")
+        probabilities = sample.probabilities(scores[rows])
+        gradients = (sample.shares - probabilities) * sample.row_weights  # Negated.
+        hessians = probabilities * (1 - probabilities) * sample.row_weights
+        splitting = gradients[:, :1] if is_two_way else gradients
+        features, thresholds, reached = _grow(cuts, rows, splitting, hessians, depth, rng)
+        gradient, hessian = (_sums(reached, each.T, 2**depth).T for each in (gradients, hessians))
+        leaves = (rate * (gradient / (hessian + _RIDGE)).clip(-4, 4)).astype(np.float32, order="C")
         grown.append(Trees(features[None], thresholds[None], leaves[None], zero))
         scores += grown[-1].scores(inputs)
         if count in CHECKPOINTS:
@@ -68,7 +68,12 @@ def train_trees(inputs: Array, targets: Targets, rng: np.random.Generator) -> It
 
 
 def _grow(
-    cuts: _Cuts, rows: Array, slopes: Array, bends: Array, depth: int, rng: np.random.Generator
+    cuts: _Cuts,
+    rows: Array,
+    gradients: Array,
+    hessians: Array,
+    depth: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
     """A tree's inputs and thresholds by node, and the leaf that each of `rows` reaches."""
     features = np.zeros(2**depth - 1, np.int32)
@@ -76,9 +81,11 @@ def _grow(
     nodes = np.zeros(len(rows), np.intp)
     if not (width := len(cuts.thresholds)):
         return features, thresholds, nodes
-    if slopes.shape[1] > _OUTPUTS_A_SPLIT:
-        slopes = slopes @ rng.standard_normal((slopes.shape[1], _OUTPUTS_A_SPLIT), np.float32)
-    sums = np.vstack([slopes.T, bends.mean(axis=1)], dtype=float)
+    if gradients.shape[1] > _OUTPUTS_A_SPLIT:
+        gradients = gradients @ rng.standard_normal(
+            (gradients.shape[1], _OUTPUTS_A_SPLIT), np.float32
+        )
+    sums = np.vstack([gradients.T, hessians.mean(axis=1)], dtype=float)
     # Each row is entered at the highest threshold it passes. Zeros of one-hot inputs cost nothing.
     passed = cuts.passed[rows]
     entries = np.flatnonzero(passed.ravel() > 0)
@@ -110,12 +117,12 @@ def _best_cuts(histogram: Array, totals: Array, ends: Array) -> tuple[Array, Arr
     above = (before.take(ends, axis=2) - before[:, :, :-1]).astype(np.float32)
     below = totals[:, :, np.newaxis].astype(np.float32) - above
 
-    def worth(sums: Array) -> Array:
+    def score(sums: Array) -> Array:
         return np.asarray(np.einsum("o...,o...->...", sums[:-1], sums[:-1]) / (sums[-1] + _RIDGE))
 
-    gains = worth(above) + worth(below)
+    gains = score(above) + score(below)
     best = gains.argmax(axis=1)
-    return best, gains[np.arange(len(best)), best] - worth(totals) * 1.0001 - 1e-6
+    return best, gains[np.arange(len(best)), best] - score(totals) * 1.0001 - 1e-6
 
 
 def _thresholds(column: Array, most: int) -> Array:

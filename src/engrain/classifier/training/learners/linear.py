@@ -7,21 +7,16 @@ import numpy as np
 
 from engrain.classifier.heads import Layers
 from engrain.classifier.targets import Targets
-from engrain.classifier.training.learners.optimize import descend
+from engrain.classifier.training.learners.optimize import lbfgs
 from engrain.classifier.types import Array
 
 _WIDEST_WHITENED = 2000
 
 
-def penalties(questions: int, width: int) -> list[float]:
-    """The penalties worth trying. With many rows for each weight, it hardly matters which."""
-    return [0.1] if questions > max(2000, 100 * width) else [100, 10, 1, 0.1, 0.01]
-
-
 def train_linear(
-    inputs: Array, targets: Targets, path: list[float], ordinal: bool
+    inputs: Array, targets: Targets, questions: int, ordinal: bool
 ) -> Iterator[Layers]:
-    """The model at each penalty of `path`, each found starting from the one before.
+    """The model at each penalty that is worth trying, each found starting from the one before.
 
     If `ordinal`, an input's weight rises evenly from level to level (the adjacent-category model),
     so that all levels share one weight for it.
@@ -31,7 +26,9 @@ def train_linear(
     columns[:-1] = inputs.T
     targets = replace(targets, shares=np.asfortranarray(targets.shares))
     weights = np.zeros((targets.shares.shape[1], len(columns)))
-    for penalty in path:
+    # With many rows for each weight, it hardly matters which penalty is taken.
+    has_many_rows = questions > max(2000, 100 * inputs.shape[1])
+    for penalty in [0.1] if has_many_rows else [100, 10, 1, 0.1, 0.01]:
         weights = _minimise(columns, targets, penalty, weights, ordinal)
         single = weights.astype(np.float32)
         yield Layers([(single[:, :-1].T.copy(), single[:, -1].copy())])
@@ -56,7 +53,7 @@ def _minimise(
         gradient = allowed((columns @ by_score).T / len(targets) + ridge * weights)
         return loss, gradient if whitening is None else gradient @ whitening.T
 
-    return weights_at(descend(measure, np.zeros_like(start), tolerance=1e-5))
+    return weights_at(lbfgs(measure, np.zeros_like(start), tolerance=1e-5))
 
 
 def _rising_evenly(weights: Array) -> Array:

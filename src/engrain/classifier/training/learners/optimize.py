@@ -12,9 +12,7 @@ _MOST_STEPS = 200
 _MEMORY = 10
 
 
-def descend(
-    measure: Callable[[Array], tuple[float, Array]], point: Array, tolerance: float
-) -> Array:
+def lbfgs(measure: Callable[[Array], tuple[float, Array]], point: Array, tolerance: float) -> Array:
     """L-BFGS from `point`, until a step gains less than `tolerance`.
 
     `measure` gives the loss and its gradient.
@@ -22,7 +20,7 @@ def descend(
     loss, gradient = measure(point)
     history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
     for _ in range(_MOST_STEPS):
-        step = -_times_inverse_curvature(gradient, history)
+        step = -_times_inverse_hessian(gradient, history)
         for _ in range(20):
             new_loss, new_gradient = measure(point + step)
             if new_loss <= loss + 1e-4 * np.vdot(gradient, step):
@@ -38,7 +36,7 @@ def descend(
     return point
 
 
-def _times_inverse_curvature(gradient: Array, history: deque[tuple[Array, Array]]) -> Array:
+def _times_inverse_hessian(gradient: Array, history: deque[tuple[Array, Array]]) -> Array:
     """The two-loop recursion, over the recent steps and the turns of the gradient along them."""
     if not history:
         return gradient / max(1.0, float(np.linalg.norm(gradient)))
@@ -53,7 +51,7 @@ def _times_inverse_curvature(gradient: Array, history: deque[tuple[Array, Array]
     return direction
 
 
-def search(loss: Callable[[Array], float], bounds: Sequence[tuple[float, float]]) -> Array:
+def compass_search(loss: Callable[[Array], float], bounds: Sequence[tuple[float, float]]) -> Array:
     """Compass search from the origin, for a few bounded variables and no gradient."""
     low, high = np.transpose(bounds)
     point, strides = np.zeros(len(bounds)), np.diag(high - low) / 8

@@ -12,10 +12,9 @@ from itertools import compress
 import numpy as np
 
 from engrain.classifier.features.encoder import Encoder
-from engrain.classifier.features.ngrams import BUCKETS, Passage, count_ngrams, weigh_ngrams
+from engrain.classifier.features.ngrams import BUCKETS, Passage, fit_idf, weigh_ngrams
 from engrain.classifier.features.text import Kernel, TextScorer, unit_rows, whole_text
 from engrain.classifier.targets import Targets
-from engrain.classifier.training.encoders import Recipe
 from engrain.classifier.types import Array
 from engrain.support.output.progress import progress
 
@@ -25,6 +24,16 @@ _PASSES = 8
 _LANDMARKS = 4096
 _LANDMARK_CELLS = 300_000_000
 _SHARPNESS = 2.0
+
+
+@dataclass(frozen=True)
+class SVMSettings:
+    encoder: Encoder | None = None
+    ngram_weight: float = 1.0
+    """How much the n-grams count, where the sentence vector counts 1."""
+    ridge: float = 0.4
+    leak: float = 0.01
+    """What a score beyond its margin costs, against one short of it. Ridge regression has 1."""
 
 
 @dataclass(frozen=True)
@@ -54,44 +63,44 @@ class _Weights:
         return scores
 
 
-def fit_text(
+def train_svm(
     passages: Sequence[Passage],
     targets: Targets,
     folds: Array,
-    recipe: Recipe,
+    settings: SVMSettings,
     rng: np.random.Generator,
 ) -> Iterator[tuple[TextScorer, Array]]:
     """A scorer fitted on all rows, and each row's scores from a fit without its fold.
 
     Asked again, it gives one that trusts single rows less, for labels that are noisy.
     """
-    rarity = _rarity(passages)
-    kernel, whitening, dense = _embed(passages, recipe.encoder, rng)
-    blocks = _blocks(passages, rarity, recipe, dense, rng)
+    idf = fit_idf(passages).astype(np.float16)
+    kernel, whitening, dense = _embed(passages, settings.encoder, rng)
+    blocks = _blocks(passages, idf, settings, dense, rng)
     goals, folds = 2 * targets.shares - 1, targets.by_row(folds)
     for trust in (1, 1 / 8):
         weights = trust * targets.by_row(targets.weights)
         unseen = np.zeros_like(goals)
         with progress("Weighing words", (folds.max() + 2) * _PASSES, "pass") as advance:
             for fold in range(folds.max() + 1):
-                partial = _solve(blocks, goals, weights * (folds != fold), recipe, rng, advance)
+                partial = _solve(blocks, goals, weights * (folds != fold), settings, rng, advance)
                 for block in blocks:
                     held = folds[block.rows] == fold
                     unseen[block.rows[held]] = partial.scores(block, held)
-            fitted = _solve(blocks, goals, weights, recipe, rng, advance)
+            fitted = _solve(blocks, goals, weights, settings, rng, advance)
         if kernel:
             # Finer bits would cost space and add nothing.
             rounded = np.rint(whitening.T @ fitted.dense * 512) / 512
             kernel = replace(kernel, weights=rounded.astype(np.float16))
-        steps, step = _quantised(fitted.ngrams * recipe.ngram_weight**0.5)
-        yield TextScorer(rarity, steps, step, fitted.bias, kernel), unseen
+        steps, step = _quantised(fitted.ngrams * settings.ngram_weight**0.5)
+        yield TextScorer(idf, steps, step, fitted.bias, kernel), unseen
 
 
 def _solve(
     blocks: list[_Block],
     goals: Array,
     row_weights: Array,
-    recipe: Recipe,
+    settings: SVMSettings,
     rng: np.random.Generator,
     advance: Callable[[int], object],
 ) -> _Weights:
@@ -103,7 +112,7 @@ def _solve(
     duals = np.zeros_like(goals)
     for done in range(_PASSES):
         for place in rng.permutation(len(blocks)):
-            _sweep(blocks[place], now, duals, goals, row_weights, recipe, rng)
+            _sweep(blocks[place], now, duals, goals, row_weights, settings, rng)
         if done >= _PASSES // 2:
             mean.dense += now.dense / (_PASSES - _PASSES // 2)
             mean.ngrams += now.ngrams / (_PASSES - _PASSES // 2)
@@ -117,15 +126,15 @@ def _sweep(
     all_duals: Array,
     all_goals: Array,
     row_weights: Array,
-    recipe: Recipe,
+    settings: SVMSettings,
     rng: np.random.Generator,
 ) -> None:
     """Make the best change to each row's duals in turn, and to the `weights` that follow them."""
     duals, goals, counts = all_duals[block.rows], all_goals[block.rows], row_weights[block.rows]
     # Overshooting a sure label costs little. A soft label is aimed at from both sides.
-    ridge = recipe.ridge / np.maximum(counts[:, np.newaxis], 1e-9)
-    rising = 1 / (block.own + np.where(goals < -0.8, ridge / recipe.leak, ridge))
-    falling = 1 / (block.own + np.where(goals > 0.8, ridge / recipe.leak, ridge))
+    ridge = settings.ridge / np.maximum(counts[:, np.newaxis], 1e-9)
+    rising = 1 / (block.own + np.where(goals < -0.8, ridge / settings.leak, ridge))
+    falling = 1 / (block.own + np.where(goals > 0.8, ridge / settings.leak, ridge))
     # Each row's error without its own part, before the n-grams and this sweep are counted.
     errors = goals - weights.bias - block.dense @ weights.dense + block.own * duals
     change = np.zeros_like(duals)
@@ -140,27 +149,18 @@ def _sweep(
     weights.dense += block.dense.T @ change
 
 
-def _rarity(passages: Sequence[Passage]) -> Array:
-    texts_with = np.zeros(BUCKETS)
-    with progress("Counting n-grams", len(passages), "text") as advance:
-        for passage in passages:
-            texts_with[count_ngrams(passage)[0]] += 1
-            advance(1)
-    return (1 + np.log((1 + len(passages)) / (1 + texts_with))).astype(np.float16)
-
-
 def _blocks(
     passages: Sequence[Passage],
-    rarity: Array,
-    recipe: Recipe,
+    idf: Array,
+    settings: SVMSettings,
     dense: Callable[[Array], Array],
     rng: np.random.Generator,
 ) -> list[_Block]:
     blocks = []
     with progress("Reading texts", len(passages), "text") as advance:
         for rows in np.array_split(rng.permutation(len(passages)), len(passages) // _BLOCK + 1):
-            weighed = (weigh_ngrams(passages[row], rarity) for row in rows)
-            ngrams = [(b.astype(np.uint16), v * recipe.ngram_weight**0.5) for b, v in weighed]
+            weighed = (weigh_ngrams(passages[row], idf) for row in rows)
+            ngrams = [(b.astype(np.uint16), v * settings.ngram_weight**0.5) for b, v in weighed]
             features = dense(rows)
             kernel = features @ features.T
             own = kernel.diagonal() + np.array([v @ v for _, v in ngrams], np.float32)
