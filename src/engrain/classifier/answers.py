@@ -71,11 +71,9 @@ class AnswerSpace(ABC):
     ) -> tuple[list[str], list[str], Array]:
         """Each question's true answer, the one given, and its confidence. Any of a tie is true."""
         true, given = self.best(shares, sizes), self.best(probabilities, sizes)
-        places = np.where(shares[given] == shares[true], given[self._axis], true[self._axis])
-        truths, answers = (
-            [names[p] for p in each.tolist()] for each in (places, given[self._axis])
-        )
-        return truths, answers, probabilities[given]
+        picks = given[self._axis]
+        truths = np.where(shares[given] == shares[true], picks, true[self._axis]).tolist()
+        return [names[t] for t in truths], [names[p] for p in picks.tolist()], probabilities[given]
 
     def predict(
         self, scores: Array, names: Sequence[str], unknown: Sequence[str] = ()

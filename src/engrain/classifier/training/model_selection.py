@@ -44,29 +44,30 @@ class Candidate(NamedTuple):
     losses: Array
 
 
-def suitable_heads(dataset: Dataset, schema: Schema, settings: Settings) -> list[str]:
-    """The heads to try, simplest first."""
-    if settings.head == "kernel" and not schema.texts:
-        raise UserError("The kernel head is for free text, and there is none; choose another.")
-    width, rows = len(schema.features.owners), len(dataset.targets)
-    suits = {
-        "kernel": schema.texts and not (width and settings.says_how_to_parse),
-        "ordinal": len(settings.levels) > 2,
-        "linear": width,
-        "network": width,
-        "trees": 0 < width <= _WIDEST_FOR_TREES and rows >= _FEWEST_FOR_TREES,
-    }
-    return [name for name in suits if suits[name]] if settings.head == "auto" else [settings.head]
-
-
 @dataclass(frozen=True)
 class ModelSelection:
-    """Among `heads`, on the dataset as `schema` reads it. Nothing is fitted until it is needed."""
+    """Of a head for the dataset as `schema` reads it. Nothing is fitted until it is needed."""
 
     dataset: Dataset
     schema: Schema
     settings: Settings
-    heads: list[str]
+    head: str
+    """The only one to try, or `auto`."""
+
+    @cached_property
+    def heads(self) -> list[str]:
+        """Those to try, simplest first."""
+        if self.head == "kernel" and not self.schema.texts:
+            raise UserError("The kernel head is for free text, and there is none; choose another.")
+        width, rows = len(self.schema.features.owners), len(self.dataset.targets)
+        suits = {
+            "kernel": self.schema.texts and not (width and self.settings.says_how_to_parse),
+            "ordinal": len(self.settings.levels) > 2,
+            "linear": width,
+            "network": width,
+            "trees": 0 < width <= _WIDEST_FOR_TREES and rows >= _FEWEST_FOR_TREES,
+        }
+        return [name for name in suits if suits[name]] if self.head == "auto" else [self.head]
 
     @cached_property
     def matrix(self) -> FeatureMatrix:
@@ -93,7 +94,7 @@ class ModelSelection:
 
     @cached_property
     def confidence(self) -> Calibration:
-        """What the best candidate's scores still need for their answers to be as sure as due."""
+        """The second calibration, which makes the best candidate as sure as it is right."""
         damps = self.dataset.answers.is_fixed and bool(self.schema.texts)
         return calibrate_confidence(self.best.scores, self.matrix.held, damps)
 

@@ -15,7 +15,7 @@ from engrain.classifier.model import Predictor
 from engrain.classifier.settings import Settings
 from engrain.classifier.training.dataset import Dataset, build_dataset
 from engrain.classifier.training.encoders import svm_candidates
-from engrain.classifier.training.model_selection import ModelSelection, suitable_heads
+from engrain.classifier.training.model_selection import ModelSelection
 from engrain.classifier.training.schema import Schema, infer_schema
 from engrain.classifier.types import Array
 from engrain.support.output.notices import notice
@@ -29,36 +29,35 @@ def fit_predictor(examples: Examples, settings: Settings, validation: Examples |
     with threadpool_limits(1, "blas"):
         dataset = build_dataset(examples, settings, validation)
         schema = infer_schema(dataset, settings)
-        selection = ModelSelection(
-            dataset, schema, settings, suitable_heads(dataset, schema, settings)
-        )
+        selection = ModelSelection(dataset, schema, settings, settings.head)
         _note_oddities(selection)
         are_templates_idle = selection.best.name == "kernel" and schema.features.parsers
         if are_templates_idle and not settings.says_how_to_parse:
-            return _by_templates_alone(selection) or _by_words_alone(selection)
+            return _by_templates_or_words(selection)
         return _final_model(selection)
 
 
-def _by_templates_alone(both: ModelSelection) -> Predictor | None:
-    """A model that reads no words, if that is about as good as one that reads them too.
+def _by_templates_or_words(both: ModelSelection) -> Predictor:
+    """Where the templates add nothing to the words, a model that reads only one of the two.
 
     Words can learn whole numbers by heart, and then fail on the next. So a tie goes to the slots.
     """
-    dataset, settings, schema = both.dataset, both.settings, replace(both.schema, texts={})
-    if settings.head != "auto" or schema.of_options or not both.schema.is_all_structured:
-        return None
-    rival = ModelSelection(dataset, schema, settings, suitable_heads(dataset, schema, settings))
-    if rival.evaluation.interval[1] < both.evaluation.accuracy:
-        return None
-    model = _final_model(rival)
-    return model if _depends_on_slots(model, dataset) else None
+    templates = replace(both, schema=replace(both.schema, texts={}))
+    may_compete = (
+        both.head == "auto" and not both.schema.of_options and both.schema.is_all_structured
+    )
+    if may_compete and templates.evaluation.interval[1] >= both.evaluation.accuracy:
+        model = _final_model(templates)
+        if _depends_on_slots(model, both.dataset):
+            return model
+    return _by_words_alone(both)
 
 
 def _by_words_alone(both: ModelSelection) -> Predictor:
     """The templates did not help, so the text is free text after all, and may want an encoder."""
     schema = both.schema.without_parsers()
     if svm_candidates(schema, both.settings) != svm_candidates(both.schema, both.settings):
-        return _final_model(replace(both, schema=schema, heads=["kernel"]))
+        return _final_model(replace(both, schema=schema, head="kernel"))
     model = _final_model(both)  # Its head reads no field, so some can be dropped without a refit.
     is_kept = [not isinstance(each, ParsedField) for each in model.features.owners]
     features = replace(model.features, fields=schema.fields)

@@ -58,7 +58,8 @@ def train_trees(inputs: Array, targets: Targets, rng: np.random.Generator) -> It
         splitting = gradients[:, :1] if is_two_way else gradients
         features, thresholds, reached = _grow(cuts, rows, splitting, hessians, depth, rng)
         gradient, hessian = (_sums(reached, each.T, 2**depth).T for each in (gradients, hessians))
-        leaves = (rate * (gradient / (hessian + _RIDGE)).clip(-4, 4)).astype(np.float32, order="C")
+        steps = (gradient / (hessian + _RIDGE)).clip(-4, 4)
+        leaves = (rate * steps).astype(np.float32, order="C")
         grown.append(Trees(features[None], thresholds[None], leaves[None], zero))
         scores += grown[-1].scores(inputs)
         if count in CHECKPOINTS:
