@@ -10,8 +10,7 @@ from click.testing import CliRunner
 
 from engrain.classifier import original_examples, original_validation
 from engrain.cli import main
-
-ROOT = Path(__file__).resolve().parents[2]
+from tests.paths import ROOT
 
 
 @pytest.fixture
@@ -46,6 +45,7 @@ def test_train_eval_and_predict_keep_labels_as_typed(run):
     assert (summary["rows"], summary["labels"], summary["accuracy"]) == (30, labels, 1)
     assert summary["columns"] == {"size": "number"}
     assert "'id' only identifies the rows" in trained.stderr
+    assert summary["notices"] == trained.stderr.splitlines()
     (figures,) = lines_of_json(run("eval --task sizes --data rows.csv --json --report page.html"))
     assert (figures["accuracy"], figures["macro_f1"]) == (1, 1)
     assert "007" in Path("page.html").read_text("utf-8")
@@ -103,6 +103,7 @@ def test_flags_come_as_columns(run):
         ("x,label\n1,a\n2,a\n3,a\n4,a\n", "All of bad.csv has the label 'a'"),
         ("x,lable\n1,a\n2,b\n", "no column 'label' in bad.csv; did you mean 'lable'"),
         ("x,label\n1,a\n2,a\n3,b\n4,b\n5,c\n", "bad.csv, row 6: the label 'c' has only this row"),
+        ("x,label\n1,a\n2,a\n3,b\n4,b\n5,c\n", "allow it with --known-labels."),
         ("x,label\n1,a\ninf,a\n3,b\n4,b\n", "bad.csv, row 3, column 'x'"),
         ("x,label\n1,a\n2,\n3,b\n4,b\n", "bad.csv, row 3, column 'label'"),
         ("label\na\na\nb\nb\n", "no column besides the labels"),
@@ -168,6 +169,7 @@ def test_the_docs_run_as_written(run):
         exec(snippet, {})
 
 
+@pytest.mark.slow
 def test_the_docs_way_of_editing_a_parser_runs(run, make):
     write_csv("alerts.csv", ["text", "label"], zip(*make.alerts(60), strict=True))
     run("train --task alerts --data alerts.csv --head linear")
@@ -250,6 +252,7 @@ def test_the_shell_completes_task_names(moods, typed, offered):
     assert result.stdout.split() == [f"plain,{task}" for task in offered]
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_utf_8_whatever_the_systems_code_page(run, engrain, monkeypatch):
     write_csv("rows.csv", ["x", "label"], [(0, "낮음"), (1, "낮음"), (8, "높음"), (9, "높음")])
     run("train --task t --data rows.csv --head linear")

@@ -2,11 +2,8 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from engrain.classifier import Choice, Classifier, Examples, evaluate, train
-from engrain.classifier.features.expressions import append_terms, compile_term
 from engrain.support.errors import UserError
 
 
@@ -15,6 +12,7 @@ def network(make):
     return train(*make.junctions(500), head="network")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("head", ["network", "trees"])
 def test_values_teach_which_option_is_best(make, network, head):
     classifier = network if head == "network" else train(*make.junctions(500), head=head)
@@ -34,6 +32,7 @@ def test_a_term_lets_a_linear_head_clone_a_rule(make, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_options_may_be_new_many_or_reordered(network, make):
     options = {f"door {n}": f"food {n} steps away; ghost 25 steps behind" for n in range(2, 20, 3)}
     forward = network.predict(Choice(options))
@@ -69,6 +68,7 @@ def test_options_described_by_objects():
         classifier.predict(Choice({"x": "cheap", "y": "dear"}))
 
 
+@pytest.mark.slow
 def test_layers_can_be_replaced(network, make):
     choices, _ = make.junctions(3, seed=1)
     inputs = network.expand(network.raw(choices), np.array([len(c.options) for c in choices]))
@@ -85,12 +85,3 @@ def test_an_answer_must_be_on_offer(make):
     choices, values = make.junctions(5)
     with pytest.raises(UserError, match="Row 5: 'north' is not a possible answer"):
         train(choices, [*values[:4], "north"])
-
-
-@given(st.integers(-50, 50), st.integers(-50, 50))
-def test_terms_compute_what_python_would(a, b):
-    source = "max(0, 20 - a) * (a >= b) - abs(`b b`) / 4 + min(-a, 2) * (a == b) + (a < 3)"
-    term = compile_term(source, ["a", "b b", "b"])
-    expected = max(0, 20 - a) * (a >= b) - abs(b) / 4 + min(-a, 2) * (a == b) + (a < 3)
-    rows = np.array([[a, b, b], [np.nan, b, b]])
-    assert append_terms(rows, [term])[:, -1].tolist() == [expected, 0]

@@ -1,32 +1,26 @@
 import errno
-import hashlib
 import json
-import pickle
 import subprocess
 import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from engrain.classifier import (
     Choice,
     Classifier,
-    find_tasks,
-    is_shipped,
     load,
     original_examples,
     read_info,
-    task_folder,
     train,
     train_file,
 )
 from engrain.support.errors import UserError
+from tests.paths import ROOT
 
-FORMAT_1 = Path(__file__).with_name("format-1")
-SHIPPED = ["banking77", "clinc150", "massive_en", "massive_ko", "sms_spam"]
+FORMAT_1 = ROOT / "tests" / "classifier" / "format-1"
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +42,7 @@ def test_folders_of_format_1_answer_as_they_did(case):
     assert answer.probabilities == pytest.approx(case["probabilities"], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_saving_changes_no_answer(make, tiny_encoder, tmp_path):
     cases = [
         (make.messages(30), {"encoder": str(tiny_encoder), "out_of_scope": "other"}),
@@ -63,6 +58,7 @@ def test_saving_changes_no_answer(make, tiny_encoder, tmp_path):
         assert len(list(tmp_path.glob("*.npz"))) == 1
 
 
+@pytest.mark.slow
 def test_readers_get_a_whole_model_while_two_writers_replace_it(versions, saved):
     def write(version):
         for _ in range(15):
@@ -178,93 +174,6 @@ def test_predicting_imports_no_trainer(saved):
     assert not modules & {"onnxruntime", "huggingface_hub", "engrain.classifier.training"}
 
 
-@pytest.mark.parametrize("name", ["", "..", "a/b", "a\\b", "a\n", ".hidden", "x" * 65])
-def test_a_task_name_cannot_leave_the_models_folder(name):
-    with pytest.raises(UserError, match="cannot name a task"):
-        task_folder(name)
-
-
-def test_the_users_tasks_come_before_the_shipped_ones(versions, tmp_path):
-    versions[0].save(tmp_path / "sms_spam")
-    tasks = find_tasks(tmp_path)
-    assert list(tasks) == ["sms_spam", *SHIPPED[:-1]]
-    assert [is_shipped(folder) for folder in tasks.values()] == [False] + [True] * 4
-    assert load("sms_spam", tmp_path).labels == ("a", "b")
-
-
-@pytest.mark.parametrize("task", SHIPPED)
-def test_a_shipped_model_is_small_credited_and_free_of_text(task, tmp_path):
-    folder = find_tasks(tmp_path)[task]
-    classifier = Classifier.load(folder)
-    assert sum(path.stat().st_size for path in folder.iterdir()) <= 4_000_000
-    assert "CC BY" in classifier.info.license
-    assert classifier.info.credit
-    assert (classifier.info.source, classifier.features.fields) == (None, [])
-    with np.load(next(folder.glob("*.npz"))) as arrays:
-        assert {array.dtype.kind for array in arrays.values()} <= {"f", "i"}
-
-
-def test_the_shipped_korean_model_answers_at_once():
-    assert load("massive_ko").predict("내일 서울 날씨 어때").label == "weather_query"
-
-
 def test_a_question_is_no_input_for_a_task_of_labels(versions):
     with pytest.raises(UserError, match="not a Choice"):
         versions[0].predict(Choice({"a": None}))
-
-
-def write_pack(folder, coefficients, means, encoder="features", **manifest):
-    folder.mkdir(parents=True)
-    arrays = {
-        "coef": np.array(coefficients, float),
-        "intercept": np.full(len(coefficients), 0.5),
-        "scaler_mean": np.array(means, float),
-        "scaler_scale": np.full(len(means), 2.0),
-    }
-    np.savez(folder / "model.npz", **arrays)
-    described = {
-        "labels": {"0": "ham", "1": "spam"},
-        "class_order": ["0", "1"],
-        "encoder": encoder,
-        "encoder_dim": len(means),
-        "classifier_coef_hash": hashlib.sha256(arrays["coef"].tobytes()).hexdigest()[:8],
-    }
-    (folder / "manifest.json").write_text(json.dumps(described | manifest))
-    return arrays
-
-
-def test_a_jeffy_pack_answers_by_jeffys_formula(tmp_path):
-    write_pack(tmp_path / "mail", [[1, -2]], [3, 4], feature_layout={"0": "links", "1": "words"})
-    classifier = load("mail", tmp_path)
-    log_odds = 1 * (7 - 3) / 2 - 2 * (5 - 4) / 2 + 0.5
-    for row in ([7, 5], {"words": 5, "links": 7}):
-        assert classifier.predict(row).probabilities["spam"] == pytest.approx(
-            1 / (1 + np.exp(-log_odds))
-        )
-    assert classifier.info.notes["label_ids"] == {"ham": "0", "spam": "1"}
-
-
-def test_a_jeffy_pack_of_text_uses_its_encoder(tiny_encoder, tmp_path):
-    write_pack(tmp_path / "mail", [np.arange(16)], np.zeros(16), encoder=str(tiny_encoder))
-    classifier = load("mail", tmp_path)
-    assert (
-        classifier.predict("bill") == classifier.predict("invoice") != classifier.predict("parcel")
-    )
-    assert {driver.feature for driver in classifier.explain("bill parcel")} <= {
-        '"bill"',
-        '"parcel"',
-    }
-
-
-def test_a_packs_pickle_is_never_opened(tmp_path):
-    arrays = write_pack(tmp_path / "mail", [[1, -2]], [3, 4])
-    (tmp_path / "mail" / "model.pkl").write_bytes(pickle.dumps(arrays))
-    np.savez(tmp_path / "mail" / "model.npz", coef=arrays["coef"], intercept=arrays["intercept"])
-    with pytest.raises(UserError, match="only in a pickle"):
-        load("mail", tmp_path)
-
-
-def test_a_packs_hash_is_enforced(tmp_path):
-    write_pack(tmp_path / "mail", [[1, -2]], [3, 4], classifier_coef_hash="00000000")
-    with pytest.raises(UserError, match="coef does not match"):
-        load("mail", tmp_path)

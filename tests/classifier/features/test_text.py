@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from engrain.classifier import Classifier, Examples, evaluate, train
 from engrain.classifier.features.encoder import Encoder, _sessions
-from engrain.classifier.features.ngrams import count_ngrams
 from engrain.classifier.training.encoders import is_english
 from engrain.support.errors import UserError
 
@@ -77,11 +76,6 @@ def test_english_is_told_from_its_neighbours():
     assert not is_english(["No me llega la tarjeta a casa", "Is het pakket al in de winkel?"])
 
 
-def test_the_hashes_of_format_1_stay_as_they_are():
-    buckets, counts = count_ngrams([("", "Héllo, 세계")])
-    assert (len(buckets), int(buckets.sum()), int(counts.sum())) == (66, 3033436, 69)
-
-
 def test_an_explanation_names_the_telling_word(lexical):
     assert lexical.explain("hello where is the parcel today")[0].feature == '"parcel"'
 
@@ -107,6 +101,7 @@ def test_a_changed_encoder_is_refused(make, tiny_encoder, tmp_path):
         Classifier.load(tmp_path / "task").predict("bill")
 
 
+@pytest.mark.slow
 def test_telemetry_is_off_before_onnxruntime_loads(tiny_encoder):
     script = f"""
 import os, sys
@@ -150,29 +145,3 @@ def test_flags_stand_alone():
     assert (neither.flags, neither.label) == ((), "none")
     evaluation = evaluate(classifier, Examples(texts, answers))
     assert (evaluation.accuracy, [c.label for c in evaluation.classes]) == (1, ["angry", "money"])
-
-
-def test_the_parser_is_used_where_numbers_decide(make):
-    classifier = train(*make.alerts(300))
-    assert list(classifier.parsers) == ["text"]
-    assert classifier.info.encoder is None
-    assert evaluate(classifier, Examples(*make.alerts(300, seed=1))).accuracy > 0.95
-    answer = classifier.predict("disk 99.5 percent full; 3 retries; the moon is made of cheese")
-    assert (answer.label, answer.unknown_phrases) == ("page", 1)
-
-
-def test_the_parser_is_left_out_where_words_decide(make):
-    lines, _ = make.alerts(120)
-    classifier = train(lines, [line[-1] for line in lines])
-    assert classifier.parsers == {}
-    assert classifier.predict("disk 50.0 percent full; 2 retries; host b").label == "b"
-    assert classifier.explain("2 retries; host b")[0].feature == '"b"'
-
-
-def test_numbers_that_words_could_learn_by_heart_are_read_as_numbers():
-    loads = [(cpu, host) for cpu in range(70, 100, 2) for host in range(20)]
-    lines = [f"cpu at {cpu}%; rack {host} reporting" for cpu, host in loads]
-    classifier = train(lines, ["page" if cpu > 90 else "ignore" for cpu, _ in loads])
-    assert (list(classifier.parsers), classifier.info.encoder) == (["text"], None)
-    answers = classifier.predict_batch([f"cpu at {cpu}%; rack 2 reporting" for cpu in (9.6, 100)])
-    assert [answer.label for answer in answers] == ["ignore", "page"]

@@ -6,7 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.classifier import Examples, evaluate, retrain, train
+from engrain.classifier import (
+    Classifier,
+    Examples,
+    Settings,
+    evaluate,
+    evaluate_file,
+    read_examples,
+    retrain,
+    train,
+    train_file,
+)
 from engrain.support.errors import UserError
 from engrain.support.rows import Table
 
@@ -16,10 +26,16 @@ def accuracy(classifier, inputs, labels):
 
 
 @pytest.fixture(scope="module")
+def linear(make):
+    return train(*make.rings(500), head="linear")
+
+
+@pytest.fixture(scope="module")
 def heads(make):
     return {head: train(*make.rings(500), head=head) for head in ("linear", "network", "trees")}
 
 
+@pytest.mark.slow
 def test_a_curved_boundary_gets_a_curved_head(make):
     classifier = train(*make.rings(300))
     assert classifier.info.head != "linear"
@@ -27,11 +43,13 @@ def test_a_curved_boundary_gets_a_curved_head(make):
     assert accuracy(classifier, *make.rings(500, seed=1)) > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("head", ["network", "trees"])
 def test_each_curved_head_learns_a_ring(heads, make, head):
     assert accuracy(heads[head], *make.rings(500, seed=1)) > 0.93
 
 
+@pytest.mark.slow
 def test_the_linear_head_is_calibrated_logistic_regression():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(20_000, 2)) * [1, 1000] + [0, 1e9]
@@ -42,6 +60,7 @@ def test_the_linear_head_is_calibrated_logistic_regression():
     assert chance == pytest.approx(1 / (1 + math.exp(-1)), abs=0.03)
 
 
+@pytest.mark.slow
 @given(st.lists(st.floats(-1e6, 1e6) | st.integers(-5, 5), min_size=2, max_size=2))
 def test_every_way_to_ask_gives_one_answer(heads, point):
     for classifier in heads.values():
@@ -57,6 +76,7 @@ def test_every_way_to_ask_gives_one_answer(heads, point):
             assert answer.confidence == max(answer.probabilities.values())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=2))
 def test_any_finite_numbers_give_probabilities(heads, point):
@@ -78,13 +98,14 @@ def test_any_finite_numbers_give_probabilities(heads, point):
         (None, "not a NoneType"),
     ],
 )
-def test_a_bad_row_is_named(heads, row, message):
+def test_a_bad_row_is_named(linear, row, message):
     with pytest.raises(UserError, match=message):
-        heads["linear"].predict(row)
+        linear.predict(row)
     with pytest.raises(UserError, match=f"Row 2: .*{message}"):
-        heads["linear"].predict_batch([[0, 0], row])
+        linear.predict_batch([[0, 0], row])
 
 
+@pytest.mark.slow
 def test_numbers_categories_text_and_gaps_count_together(make):
     def rows(count, seed):
         rng = random.Random(seed)
@@ -140,6 +161,7 @@ def test_validation_rows_judge_and_never_teach():
     assert classifier.predict([2.0]).label == "true"
 
 
+@pytest.mark.slow
 def test_noise_earns_neither_accuracy_nor_confidence():
     rng = np.random.default_rng(0)
     classifier = train(rng.normal(size=(120, 20)), ["a", "b"] * 60)
@@ -147,6 +169,7 @@ def test_noise_earns_neither_accuracy_nor_confidence():
     assert classifier.predict_proba(rng.normal(size=(200, 20))).max(axis=1).mean() < 0.65
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("head", ["auto", "trees"])
 def test_four_rows_are_enough_even_with_constant_and_empty_columns(head):
     classifier = train([[x, 5, None] for x in (0, 1, 10, 11)], list("aabb"), head=head)
@@ -168,6 +191,7 @@ def test_retraining_keeps_the_settings_and_takes_rows_of_any_shape():
     [
         ("aaaaa", {}, "has the label 'a'; add rows of another"),
         ("aabbc", {}, "Row 5: the label 'c' has only this row"),
+        ("aabbc", {}, "allow it with `known_labels`"),
         (["a", "a", None, "b", "b"], {}, "Row 3: the label is empty"),
         ("aabb", {}, "5 inputs but 4 labels"),
         ("aabbb", {"levels": ["a", "c"]}, "Row 3: 'b' is not a possible answer"),
@@ -248,3 +272,27 @@ def test_a_large_batch_is_read_and_refused_as_single_rows_are(by_name):
     for wrong in ([1], [float("inf"), 0], [10**400, 0], ["many", 0]):
         with pytest.raises(UserError, match="Row 3001"):
             classifier.predict_batch(batch(wrong))
+
+
+def test_notices_are_logged_and_returned_but_never_saved(tmp_path, caplog):
+    rows, others, folder = tmp_path / "rows.csv", tmp_path / "others.csv", tmp_path / "task"
+    rows.write_text("id,x,year,label\n1,0,7,a\n2,1,7,a\n3,10,7,b\n4,11,7,b\n")
+    others.write_text("x,year,label\n0,7,a\n5,7,c\n")
+    classifier = train_file(rows, folder, settings=Settings(head="linear"))
+    identifier, constant = classifier.notices
+    assert "'id' only identifies" in identifier
+    assert "'year' never changes" in constant
+    assert caplog.messages == [identifier, constant]
+    assert read_examples(rows).notices == (identifier,)
+    assert Classifier.load(folder).notices == ()
+    (lacked,) = evaluate_file(classifier, others).notices
+    assert "lacks 1 of the labels" in lacked
+
+
+@pytest.mark.slow
+def test_scaling_changes_the_confidence_and_no_answer(heads):
+    for classifier in heads.values():
+        before, after = (
+            c.predict_proba([[0.9, 0.5]])[0] for c in (classifier, classifier.scaled(2))
+        )
+        assert after == pytest.approx(before**2 / (before**2).sum(), abs=1e-5)

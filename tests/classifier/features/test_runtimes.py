@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
 from engrain.classifier.features import runtimes
 
 
+@pytest.mark.slow
 def test_without_onnx_runtime_an_encoder_gives_the_same_vectors(tiny_encoder, monkeypatch):
     usual = runtimes.open_model(tiny_encoder / "model.onnx")
     monkeypatch.setattr(runtimes, "find_spec", lambda _: None)

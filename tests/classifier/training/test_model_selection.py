@@ -1,4 +1,4 @@
-"""What training makes of copies, constant columns and ordered labels."""
+"""What training makes of copies, constant columns, ordered labels and templates."""
 
 import itertools
 
@@ -11,6 +11,7 @@ from engrain.support.errors import UserError
 LEVELS = ["lowest", "low", "middle", "high", "highest"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_text", [False, True])
 def test_copies_of_rows_do_not_make_noise_look_learnable(as_text):
     rng = np.random.default_rng(0)
@@ -21,6 +22,7 @@ def test_copies_of_rows_do_not_make_noise_look_learnable(as_text):
     assert train(rows * 3, labels * 3, **settings).info.held_out["accuracy"] < 0.65
 
 
+@pytest.mark.slow
 def test_inputs_that_recur_by_nature_are_learned_by_heart():
     grid = [list(bits) for bits in itertools.product([0, 1], repeat=4)] * 5
     classifier = train(grid, [sum(bits) % 2 for bits in grid], head="network")
@@ -31,10 +33,11 @@ def test_inputs_that_recur_by_nature_are_learned_by_heart():
 
 
 @pytest.mark.parametrize("head", ["linear", "network"])
-def test_a_constant_column_keeps_its_place_and_sways_nothing(head, capsys):
+def test_a_constant_column_keeps_its_place_and_sways_nothing(head):
     rows = [[size, 2024, "shop"] for size in range(40)]
     classifier = train(rows, ["big" if row[0] > 25 else "small" for row in rows], head=head)
-    assert "the value of 'x1' and 1 more never changes" in capsys.readouterr().err
+    (notice,) = classifier.notices
+    assert "the value of 'x1' and 1 more never changes" in notice
     usual, other = (classifier.predict(row) for row in ([24, 2024, "shop"], [24, 2030, "web"]))
     assert usual == other
 
@@ -45,6 +48,7 @@ def test_the_gaps_of_a_constant_column_still_count():
     assert classifier.info.held_out["accuracy"] == 1
 
 
+@pytest.mark.slow
 def test_the_order_of_levels_is_learned_from(tmp_path):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(1060, 8))
@@ -57,3 +61,30 @@ def test_the_order_of_levels_is_learned_from(tmp_path):
     assert evaluate(ordered, unseen).accuracy > evaluate(unordered, unseen).accuracy + 0.1
     with pytest.raises(UserError, match="needs the labels in order"):
         train(points, labels, head="ordinal")
+
+
+@pytest.mark.slow
+def test_the_parser_is_used_where_numbers_decide(make):
+    classifier = train(*make.alerts(300))
+    assert list(classifier.parsers) == ["text"]
+    assert classifier.info.encoder is None
+    assert evaluate(classifier, Examples(*make.alerts(300, seed=1))).accuracy > 0.95
+    answer = classifier.predict("disk 99.5 percent full; 3 retries; the moon is made of cheese")
+    assert (answer.label, answer.unknown_phrases) == ("page", 1)
+
+
+def test_the_parser_is_left_out_where_words_decide(make):
+    lines, _ = make.alerts(120)
+    classifier = train(lines, [line[-1] for line in lines])
+    assert classifier.parsers == {}
+    assert classifier.predict("disk 50.0 percent full; 2 retries; host b").label == "b"
+    assert classifier.explain("2 retries; host b")[0].feature == '"b"'
+
+
+def test_numbers_that_words_could_learn_by_heart_are_read_as_numbers():
+    loads = [(cpu, host) for cpu in range(70, 100, 2) for host in range(20)]
+    lines = [f"cpu at {cpu}%; rack {host} reporting" for cpu, host in loads]
+    classifier = train(lines, ["page" if cpu > 90 else "ignore" for cpu, _ in loads])
+    assert (list(classifier.parsers), classifier.info.encoder) == (["text"], None)
+    answers = classifier.predict_batch([f"cpu at {cpu}%; rack 2 reporting" for cpu in (9.6, 100)])
+    assert [answer.label for answer in answers] == ["ignore", "page"]

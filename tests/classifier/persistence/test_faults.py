@@ -6,17 +6,17 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engrain.classifier import Classifier, Template, TemplateParser, facts, train
-from engrain.classifier.persistence import folder as storage
+from engrain.classifier.persistence.manifest import MANIFEST
 from engrain.support.errors import UserError
+from tests.paths import ROOT
 
-FORMAT_1 = Path(__file__).with_name("format-1")
+FORMAT_1 = ROOT / "tests" / "classifier" / "format-1"
 CASES = json.loads((FORMAT_1 / "answers.json").read_bytes())
 SIGNALLED = """
 import os, sys
@@ -35,6 +35,7 @@ main("train --task t --data rows.csv --head linear".split())
 JUNK = st.sampled_from([None, True, -1, 0, 7, 1e308, "", "x", [], [[]], ["x"], {}, {"x": 1}])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(
     ("name", "rename", "status", "label"),
@@ -71,16 +72,17 @@ def places(value):
         yield from places(value[key])
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(case=st.sampled_from(CASES), place=st.randoms(), junk=JUNK)
 def test_an_edited_model_answers_or_is_refused(tmp_path_factory, case, place, junk):
     folder = tmp_path_factory.getbasetemp() / "edited"
     shutil.copytree(FORMAT_1 / case["task"], folder, dirs_exist_ok=True)
-    manifest = json.loads((folder / storage.MANIFEST).read_bytes())
+    manifest = json.loads((folder / MANIFEST).read_bytes())
     editable = list(places(manifest["parsers"]))
     container, key = place.choice(place.choice([editable, []]) or list(places(manifest)))
     container[key] = junk
-    (folder / storage.MANIFEST).write_text(json.dumps(manifest))
+    (folder / MANIFEST).write_text(json.dumps(manifest))
     with suppress(UserError):
         classifier = Classifier.load(folder)
         assert facts(classifier.info)
@@ -100,6 +102,7 @@ PIECES = [
 WORDS = [*"ab ,;İıſK−.", "1", "٣", "1e999", "ms", "MB", "µs", "and", "ſ", "KB"]
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     pattern=st.lists(st.sampled_from(PIECES), max_size=6).map("".join),
