@@ -84,7 +84,7 @@ def test_a_full_disk_at_the_end_leaves_the_earlier_task_whole(resume, monkeypatc
         raise OSError(28, "No space left on device")
 
     resume()
-    monkeypatch.setattr("engrain.classifier.persistence.folder.write", full)
+    monkeypatch.setattr("engrain.classifier.api.save_model", full)
     with pytest.raises(OSError, match="No space"):
         resume(features=["load"])
     assert list(original_examples(tmp_path / "models" / "t").inputs[0]) == ["load", "users"]
