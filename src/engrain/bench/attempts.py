@@ -2,15 +2,14 @@
 
 import tempfile
 import traceback
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engrain.bench.folder import Attempt, BenchFolder, Conditions, Failure, Place
 from engrain.bench.llm_proxy import LLMProxy
 from engrain.flow import solve
 from engrain.judge import Challenge, Judge, Problem, Result, StreamTest, Test, language_named
-from engrain.llm import Relay
+from engrain.llm import Reply, Request
 from engrain.sandbox import Sandbox, SandboxError
 from engrain.support.files import cache_folder
 
@@ -41,11 +40,18 @@ class FlowSolver:
     language: str
 
     def __call__(self, problem: Problem, place: Place, runs: Path, sandbox: Sandbox) -> Attempt:
-        session, name, samples = self.proxy.open(place)
+        session, llm = self.proxy.open(place)
+
+        def send(request: Request) -> Reply:
+            is_here = isinstance(self.proxy, LLMProxy)  # A callback cannot leave its machine.
+            return self.proxy.complete(
+                session, request if is_here else replace(request, on_usage=None)
+            )
+
         try:
             solution = solve(
                 problem,
-                model=Relay(name, samples, False, partial(self.proxy.complete, session)),
+                model=replace(llm, send=send),
                 strategy=place.strategy,
                 language=self.language,
                 max_calls=self.conditions.max_calls,
@@ -66,6 +72,7 @@ class FlowSolver:
             claimed=solution.status,
             calls=solution.calls,
             tokens=solution.tokens,
+            usage=solution.usage,
             seconds=round(solution.seconds + seconds_saved, 3),
             run_folder=solution.run_folder.name,
         )

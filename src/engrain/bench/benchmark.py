@@ -1,5 +1,6 @@
 """`benchmark`: every attempt that a folder still lacks, made side by side and recorded."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Unpack
 
 from engrain.bench import reference
 from engrain.bench.attempts import AttemptWorker, FlowSolver
@@ -20,12 +22,12 @@ from engrain.bench.report.summary import Summary
 from engrain.bench.runner import Runner
 from engrain.flow import STRATEGIES
 from engrain.judge import language_named
-from engrain.llm import DEFAULT_MAX_CALLS, LLM, Budget, LLMSettings, Meter
+from engrain.llm import DEFAULT_MAX_CALLS, LLM, Budget, LLMOptions, LLMSettings, Meter, Relay
 from engrain.sandbox import Sandbox
 from engrain.support.cluster import kept_here
 from engrain.support.errors import UserError, option, suggest
 from engrain.support.output.notices import collecting
-from engrain.support.output.progress import aside
+from engrain.support.output.progress import arriving_tokens, aside
 from engrain.support.parallel import parallel_map
 
 MAX_ATTEMPTS = 1000
@@ -86,6 +88,7 @@ def benchmark(
     ray: str | None = None,
     unconfined: bool = False,
     quiet: bool = False,
+    **llm_options: Unpack[LLMOptions],
 ) -> Summary:
     """Make `k` attempts (1 by default) at each problem with each strategy (`auto` by default).
 
@@ -98,7 +101,8 @@ def benchmark(
     settings = BenchSettings(_listed(strategies) or ["auto"], k, workers, retries)
     Budget(max_calls, max_tokens, max_seconds)  # A bad one is refused here, not in every attempt.
     selection = Selection(parse_slice(slice), _listed(names), valid_only)
-    written_in, paid, solver = language_named(language), Meter(), None
+    llm_settings = LLMSettings(model, base_url, calls_per_minute, **llm_options)
+    written_in, proxy, solver = language_named(language), None, None
 
     with collecting() as notices, ExitStack() as stack:
         source = ProblemSet(os.fspath(dataset), split)
@@ -109,13 +113,14 @@ def benchmark(
         folder.adopt_language(written_in.name)
         sandbox = stack.enter_context(Sandbox(confined=not unconfined))
         listings = preflight(source, selection, folder, sandbox, written_in)
+        paid = Meter(advance=stack.enter_context(arriving_tokens(quiet)))
         if solutions is not None:
             plans, wanted = reference.plan(Path(solutions), source.split or split, listings, k)
         else:
-            llm = stack.enter_context(LLMSettings(model, base_url, calls_per_minute).open(paid))
-            conditions = Conditions(
-                model=llm.name, max_calls=max_calls, max_tokens=max_tokens, max_seconds=max_seconds
-            )
+            llm = stack.enter_context(llm_settings.open(paid))
+            limits = {"max_calls": max_calls, "max_tokens": max_tokens, "max_seconds": max_seconds}
+            options = json.loads(json.dumps(Relay.of(llm).options.to_json()))
+            conditions = Conditions.model_validate({"model": llm.name, **limits, **options})
             folder.adopt(conditions)
             proxy = LLMProxy(llm, paid, folder, real_time=max_seconds is not None)
             stack.callback(proxy.stop)
@@ -131,7 +136,10 @@ def benchmark(
         else:
             work = partial(worker.here, folder=folder, sandbox=sandbox)
         spread = partial(parallel_map, work, workers=workers, threads=True, ray=ray, ordered=False)
-        runner = Runner(source, folder, {each.index: each for each in listings}, spread, quiet)
+        by_index = {each.index: each for each in listings}
+        runner = Runner(
+            source, folder, by_index, spread, lambda: bool(proxy and proxy.out_of_credit), quiet
+        )
         try:
             runner.run(wanted, retries)
         except KeyboardInterrupt:

@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from engrain.llm import Usage, cached_failures
 from engrain.support.errors import UserError, option
 from engrain.support.files import write_atomically
 
@@ -33,6 +34,9 @@ class Conditions(BaseModel):
     max_calls: int | None
     max_tokens: int | None
     max_seconds: float | None
+    reasoning: str | None = None
+    max_reply_tokens: int | None = None
+    fields: dict[str, Any] | None = None
 
 
 class StrategyPlan(BaseModel):
@@ -91,6 +95,8 @@ class Attempt(BaseModel):
     """The flow's own status, which knows only the tests that were shown."""
     calls: int = 0
     tokens: int = 0
+    usage: Usage | None = None
+    """0.2.0 recorded the total alone."""
     seconds: float = 0.0
     run_folder: str = ""
 
@@ -164,6 +170,14 @@ class BenchFolder:
 
     def forget(self, place: Place) -> None:
         (self.home(place) / "attempt.json").unlink(missing_ok=True)
+
+    def forget_failures(self, place: Place) -> bool:
+        """Drop an attempt that took a provider's failure for the model's reply, and that reply."""
+        if failures := cached_failures(self.home(place) / "replies"):
+            self.forget(place)
+        for file in failures:
+            file.unlink()
+        return bool(failures)
 
     def attempted_problems(self) -> set[int]:
         results = self.path.glob("attempts/*/[0-9]*-[0-9]*/attempt.json")

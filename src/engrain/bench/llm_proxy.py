@@ -8,18 +8,19 @@ import itertools
 import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engrain.bench.folder import BenchFolder, Place
 from engrain.llm import (
     LLM,
     Meter,
     OutageError,
+    QuotaError,
+    RefusedError,
+    Relay,
     Reply,
     ReplyCache,
     Request,
-    TooLongError,
-    samples_a_call,
     stack,
 )
 from engrain.support.output.progress import aside
@@ -38,7 +39,8 @@ class LLMProxy:
     """Each run of an attempt opens a session, makes its calls in it, and closes it."""
 
     def __init__(self, llm: LLM, paid: Meter, folder: BenchFolder, real_time: bool) -> None:
-        self._llm, self._paid = llm, paid
+        self._llm, self._paid = Relay.of(llm), paid
+        self.out_of_credit: QuotaError | None = None
         self._folder, self._real_time = folder, real_time
         self._sessions: dict[int, _Session] = {}
         self._numbers = itertools.count()
@@ -46,17 +48,19 @@ class LLMProxy:
         self._stopped: Future[Reply] = Future()
         self._lock = threading.Lock()
 
-    def open(self, place: Place) -> tuple[int, str, int]:
-        """A new session, the LLM's name, and how many samples it gives in a call."""
+    def open(self, place: Place) -> tuple[int, Relay]:
+        """A new session, and all about the LLM but the way to call it, which cannot travel."""
         cache = ReplyCache(
             self._folder.home(place) / "replies", place.number, real_time=self._real_time
         )
         self._sessions[number := next(self._numbers)] = _Session(cache)
-        return number, self._llm.name, samples_a_call(self._llm)
+        return number, replace(self._llm, send=_unreachable)
 
     def complete(self, number: int, request: Request) -> Reply:
         session, started = self._sessions[number], time.monotonic()
-        call = in_background(lambda: stack(self._llm, cache=session.cache).complete(request))
+        call = in_background(
+            lambda: stack(replace(self._llm, send=self._pay), cache=session.cache).complete(request)
+        )
         with self._lock:
             self._under_way.add(call)
         wait([call, self._stopped], return_when=FIRST_COMPLETED)
@@ -65,8 +69,8 @@ class LLMProxy:
         with self._lock:
             self._under_way.discard(call)
         error, patience = call.exception(), request.patience_seconds
-        # A prompt that never fits, or a spent budget of time, is a result and will not heal.
-        heals = isinstance(error, OutageError) and not isinstance(error, TooLongError)
+        # A prompt that is refused, or a spent budget of time, is a result and will not heal.
+        heals = isinstance(error, OutageError) and not isinstance(error, RefusedError)
         if heals and (patience is None or time.monotonic() - started < patience):
             session.outage = str(error)
         return call.result()
@@ -85,3 +89,16 @@ class LLMProxy:
         if wait(calls, 0.2).not_done:
             aside(f"Waiting up to {_GRACE_SECONDS} s for calls under way. Ctrl-C drops them.")
             wait(calls, _GRACE_SECONDS)
+
+    def _pay(self, request: Request) -> Reply:
+        if self.out_of_credit:
+            raise QuotaError(str(self.out_of_credit))
+        try:
+            return self._llm.complete(request)
+        except QuotaError as error:
+            self.out_of_credit = error
+            raise
+
+
+def _unreachable(request: Request) -> Reply:
+    raise RuntimeError("Calls go through the proxy.")

@@ -10,6 +10,7 @@ from engrain.bench.attempts import AttemptJob, FinishedAttempt
 from engrain.bench.datasets import ProblemSet
 from engrain.bench.folder import BenchFolder, Listing, Place
 from engrain.support.errors import UserError
+from engrain.support.output.notices import notice
 from engrain.support.output.progress import aside
 
 _PAUSE_SECONDS = 2
@@ -25,11 +26,17 @@ class Runner:
     folder: BenchFolder
     listings: dict[int, Listing]
     spread: Callable[[Iterator[AttemptJob]], Generator[FinishedAttempt, None, None]]
+    is_hopeless: Callable[[], bool]
+    """Whether no pause would end the outage."""
     quiet: bool
 
     def run(self, wanted: dict[Place, str], retries: int) -> None:
         """Attempts that meet an outage get further rounds, until `retries` bring nothing."""
         self._forget_withdrawn(wanted)
+        if healed := sum(map(self.folder.forget_failures, wanted)):
+            notice(
+                f"{healed:,} attempt(s) took a provider's failure for a reply, and are made again."
+            )
         due = {place: code for place, code in wanted.items() if not self._is_done(place, code)}
         total, fruitless = len(wanted), 0
         self._tell(f"{len(due)} of {total} attempts to make.")
@@ -38,7 +45,7 @@ class Runner:
             for done in self._round(due):
                 self._tell(f"[{total - len(due)}/{total}] {self._describe(done)}")
             fruitless = fruitless + 1 if len(due) == before else 1
-            if not due or fruitless > retries:
+            if not due or fruitless > retries or self.is_hopeless():
                 return
             pause = min(_PAUSE_SECONDS * 2 ** (fruitless - 1), _LONGEST_PAUSE_SECONDS)
             self._tell(f"After an outage, {len(due)} remain: trying again in {pause} s.")

@@ -1,7 +1,7 @@
 """Options and output that several commands share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -47,9 +47,55 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
+def _parse_fields(_context: object, _option: object, given: Sequence[str]) -> dict[str, object]:
+    """A value is JSON where it reads as that, and else a text."""
+    fields: dict[str, object] = {}
+    for name, equals, text in (each.partition("=") for each in given):
+        if not (name and equals):
+            raise click.BadParameter("write it as NAME=VALUE, such as top_p=0.9.")
+        try:
+            fields[name] = json.loads(text)
+        except ValueError:
+            if text.startswith(("{", "[")):
+                raise click.BadParameter(f"{text} is not valid JSON: check its quotes.") from None
+            fields[name] = text
+    return fields
+
+
+def take_llm_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove what `llm_options` put into `options`, and give those that are set."""
+    names = ("model", "base_url", "reasoning", "max_reply_tokens", "fields", "price", "max_silence")
+    return {name: value for name in names if (value := options.pop(name)) not in (None, {})}
+
+
 llm_options = together(
     click.option("--model", help="The LLM.  [default: ENGRAIN_MODEL, else the embedded one]"),
     click.option("--base-url", help="An OpenAI-compatible server. Its key is ENGRAIN_API_KEY."),
+    click.option(
+        "--reasoning",
+        type=click.Choice(["none", "low", "medium", "high"]),
+        help="How hard the LLM thinks first.  [default: the model's own]",
+    ),
+    click.option("--max-reply-tokens", type=int, help="A cap on each reply, reasoning included."),
+    click.option(
+        "--field",
+        "fields",
+        multiple=True,
+        metavar="NAME=JSON",
+        callback=_parse_fields,
+        help="A further field of each request. Repeat it for more.",
+    ),
+    click.option(
+        "--price",
+        metavar="IN,OUT",
+        help="What a million tokens cost: one number, IN,OUT or IN,OUT,CACHED.",
+    ),
+    click.option(
+        "--max-silence",
+        type=float,
+        metavar="SECONDS",
+        help="How long the server may send nothing.  [default: 600]",
+    ),
 )
 
 budget_options = together(

@@ -71,9 +71,6 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     is_flag=True,
     help="Replace the task even with a student that is not good enough.",
 )
-@click.option(
-    "--price", type=float, metavar="X", help="What a million of the teacher's tokens cost."
-)
 @click.option("--report", "page", type=_FILE, help="Where to write the page.  [beside the answers]")
 @click.option("--show-features", is_flag=True, help="Only list what a program would be given.")
 @click.option("--pattern", "patterns", multiple=True, help="A template, like 'took {ms} ms'.")

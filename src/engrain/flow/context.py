@@ -30,6 +30,7 @@ from engrain.llm import (
     OutageError,
     OutOfBudgetError,
     Parsed,
+    RefusedError,
     Request,
     TooLongError,
     ask,
@@ -104,6 +105,8 @@ class RunContext:
             self.log.skip(request.stage, f"the remaining {error} went to code")
         except TooLongError:
             self.log.skip(request.stage, "the prompt is too long for this LLM")
+        except RefusedError as error:
+            self.log.skip(request.stage, str(error))
         return None
 
     def code(self, request: Request, parent: Draft | None = None, **values: object) -> list[Draft]:
@@ -112,9 +115,9 @@ class RunContext:
         form = code_form(self.language.hallmark(interface), self.language.fence_tags)
         try:
             programs, reply = self._ask(request, form, values)
-        except (MalformedReplyError, TooLongError) as error:
-            if isinstance(error, TooLongError) and not self.log.drafts:
-                raise  # The statement itself does not fit.
+        except (MalformedReplyError, RefusedError) as error:
+            if isinstance(error, RefusedError) and not self.log.drafts:
+                raise  # It may be the statement itself that is refused.
             self.log.report(f"  no program: {error}")
             return []
         return [self.log.draft(interface.complete(code), reply.call, parent) for code in programs]
@@ -126,7 +129,7 @@ class RunContext:
         form = code_form(rf"\bdef {function}\b", PYTHON.fence_tags, most_lines)
         try:
             return self._ask(request, form, values).values
-        except (MalformedReplyError, TooLongError) as error:
+        except (MalformedReplyError, RefusedError) as error:
             self.log.skip(request.stage, f"the reply was unusable: {error}")
             return []
 
@@ -163,8 +166,10 @@ class Calls(Generic[T]):
         return [value for future in arrived for value in future.result()]
 
     def __exit__(self, raised: object, *_: object) -> None:
-        for future in () if raised else self._futures:
-            future.result()
+        failures = [] if raised else [future.exception() for future in self._futures]
+        for failure in filter(None, failures):
+            if not isinstance(failure, RefusedError) or all(failures):  # Else it was one sample's.
+                raise failure
 
 
 def _question(test: Test) -> str:

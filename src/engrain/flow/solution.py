@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from engrain.judge import Judge, StreamTest, Test
+from engrain.llm import Usage
 from engrain.support.output.terminal import excerpts
 
 Status = Literal["solved", "unchecked", "doubtful", "unsolved", "outage"]
@@ -125,6 +126,7 @@ class Solution:
     caveats: tuple[str, ...]
     calls: int
     tokens: int
+    usage: Usage
     seconds: float
     run_folder: Path
     notices: tuple[str, ...] = ()
@@ -144,7 +146,7 @@ class Solution:
             self.reason,
             f"Skipped stages: {', '.join(self.skipped)}." if self.skipped else "",
             *self.caveats,
-            f"Calls: {self.calls}. Tokens: {self.tokens:,}. Time: {self.seconds:.1f} s.",
+            f"Calls: {self.calls}. Tokens: {self.usage}. Time: {self.seconds:.1f} s.",
             f"Record: {self.run_folder / 'story.html'}",
         ]
         return "\n".join(line.strip() for line in lines if line)

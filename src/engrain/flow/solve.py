@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Unpack
 
 from engrain.flow.best import Best
 from engrain.flow.checks import Check, Draft
@@ -30,15 +31,17 @@ from engrain.llm import (
     DEFAULT_MAX_CALLS,
     LLM,
     Budget,
+    LLMOptions,
     LLMSettings,
     Meter,
     OutageError,
     OutOfBudgetError,
+    Relay,
 )
 from engrain.sandbox import Sandbox
 from engrain.support.errors import UserError, suggest
 from engrain.support.output.notices import collecting
-from engrain.support.output.progress import aside
+from engrain.support.output.progress import arriving_tokens, aside
 
 File = os.PathLike[str] | str
 
@@ -77,6 +80,7 @@ def solve(
     sandbox: Sandbox | None = None,
     unconfined: bool = False,
     quiet: bool = False,
+    **llm_options: Unpack[LLMOptions],
 ) -> Solution:
     """Have an LLM write a program for `problem`, and test it in the sandbox.
 
@@ -96,8 +100,9 @@ def solve(
             raise UserError(f"{strategy} cannot start from your program: use the strategy auto.")
         sandbox = sandbox or opened.enter_context(Sandbox(confined=not unconfined))
         Judge(problem, sandbox, settings.language)  # What cannot be judged is refused unpaid.
-        llm = opened.enter_context(LLMSettings(model, base_url).open())
-        run = _start(problem, llm, sandbox, settings)
+        llm = opened.enter_context(LLMSettings(model, base_url, **llm_options).open())
+        meter = Meter(budget, opened.enter_context(arriving_tokens(quiet)))
+        run = _start(problem, llm, meter, sandbox, settings)
         with closing(run.meter):
             solution = _run(run, strategy, own)
     solution = replace(solution, notices=tuple(notices))
@@ -128,14 +133,16 @@ def _is_statement(text: str) -> bool:
     return not like_a_path and not os.path.exists(text)
 
 
-def _start(problem: Problem, llm: LLM, sandbox: Sandbox, settings: SolveSettings) -> RunContext:
+def _start(
+    problem: Problem, llm: LLM, meter: Meter, sandbox: Sandbox, settings: SolveSettings
+) -> RunContext:
     def report(line: str) -> None:
         if not settings.quiet:
             aside(f"{meter.seconds:4.0f} s  {line}")
 
-    meter, language = Meter(settings.budget), settings.language
+    language, options = settings.language, Relay.of(llm).options.to_json()
     header = {"model": llm.name, "strategy": settings.strategy, "budget": asdict(settings.budget)}
-    log = RunFolder(settings.runs, problem.name, header, language.suffix, report)
+    log = RunFolder(settings.runs, problem.name, header | options, language.suffix, report)
     return RunContext.of(problem, language, llm, meter, sandbox, log)
 
 
@@ -169,7 +176,8 @@ def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
         skipped=dict(run.log.skipped),
         caveats=(_OWN_CHECKER,) if run.wrote_checker else run.problem.caveats,
         calls=run.meter.calls,
-        tokens=run.meter.tokens,
+        tokens=(usage := run.meter.usage).tokens,
+        usage=usage,
         seconds=round(run.meter.seconds, 3),
         run_folder=run.log.path,
     )

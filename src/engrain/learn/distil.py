@@ -34,16 +34,17 @@ from engrain.learn.teachers.base import Teacher
 from engrain.learn.teachers.llm import ROWS_A_CALL
 from engrain.learn.teachers.program import FeatureReader, ProgramTeacher
 from engrain.learn.teachers.resolve import TeacherSettings, resolve_teacher
-from engrain.llm import LLM, LLMSettings
+from engrain.llm import LLM, LLMOptions, LLMSettings, Price, Usage
 from engrain.support.errors import UserError, suggest
 from engrain.support.files import write_atomically
-from engrain.support.output.notices import collecting
+from engrain.support.output.notices import collecting, notice
 from engrain.support.output.progress import aside
 
 PathLike = str | os.PathLike[str]
 GivenQuestion = Question | Mapping[str, Any] | PathLike
 
 MOST_WORKERS = 64
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,11 @@ class DistilSettings:
     workers: int
     at_random: bool
     goal: float
-    price: float | None
     overwrite: bool
 
     def __post_init__(self) -> None:
         check_range("budget", self.budget, SMALLEST_BUDGET)
         check_range("goal", self.goal, 0, 1)
-        check_range("price", self.price, 0, 1e9)
         check_range("number of workers", self.workers, 1, MOST_WORKERS)
 
 
@@ -79,7 +78,6 @@ def distil(
     model: LLM | str | None = None,
     base_url: str | None = None,
     goal: float = 0.9,
-    price: float | None = None,
     page: PathLike | None = None,
     workers: int = 4,
     rows_a_call: int = ROWS_A_CALL,
@@ -94,11 +92,16 @@ def distil(
     """Have `teacher` answer `question` for some rows of `data`, and save a task that does it alone.
 
     `data` is a file, a data frame, or a list of texts or records. `teacher` is `llm`, `rules`, a
-    System One URL, a program's file, or a policy with a `name`. `settings` are those of `train`.
+    System One URL, a program's file, or a policy with a `name`. `settings` are those of `train`,
+    and the `LLMOptions`.
     A student that is not good enough leaves a better model in its place, unless `overwrite` is set.
     """
-    started, llm = time.perf_counter(), LLMSettings(model, base_url, calls_per_minute)
-    plan = DistilSettings(task, models, budget, workers, at_random, goal, price, overwrite)
+    started = time.perf_counter()
+    llm_options = {
+        name: settings.pop(name) for name in LLMOptions.__optional_keys__ & settings.keys()
+    }
+    llm = LLMSettings(model, base_url, calls_per_minute, **llm_options)
+    plan = DistilSettings(task, models, budget, workers, at_random, goal, overwrite)
     source = TeacherSettings(teacher, llm, rows_a_call, timeout_seconds, tolerance, unconfined)
     check_writable(folder := task_folder(task, models))
     private = rows_folder(task, models)
@@ -132,10 +135,12 @@ def _teach(
         reused = len(sampler.asked)
         with _saying_what_is_kept(store):
             stopped = sampler.sample(plan.at_random)
+    usage = _priced(teacher.meter.usage, source.llm)
+    _name_the_refused(pool, sampler)
     trainer = StudentTrainer(
         pool, _student_settings(reader.featurizer, teacher), sampler.probabilities
     )
-    evaluation, student = evaluate_student(trainer, sampler, plan.price)
+    evaluation, student = evaluate_student(trainer, sampler, _mean_price(source.llm, usage))
     report = Report(
         task=plan.task,
         question=pool.question,
@@ -146,7 +151,8 @@ def _teach(
         rows_reused=reused,
         rows_refused=sum(not store.answers[row.key].probabilities for row in sampler.asked),
         teacher_calls=teacher.meter.replies,
-        teacher_tokens=teacher.meter.tokens,
+        teacher_tokens=usage.tokens,
+        usage=usage,
         stopped=stopped,
         evaluation=evaluation,
         goal=plan.goal,
@@ -232,6 +238,28 @@ def _saying_what_is_kept(store: LabelStore) -> Iterator[None]:
         if store.kept:
             aside(f"{len(store.kept):,} answers are kept, and the same command goes on from them.")
         raise
+
+
+def _priced(usage: Usage, llm: LLMSettings) -> Usage:
+    """An endpoint's tokens have no price but the one that is given."""
+    return usage if llm.price is None else replace(usage, cost=Price.of(llm.price)(usage))
+
+
+def _mean_price(llm: LLMSettings, usage: Usage) -> float | None:
+    """That of a million tokens, mixed as in this run. With none to go by, they are mostly input."""
+    if usage.tokens and usage.cost is not None:
+        return usage.cost / usage.tokens * 1e6
+    return None if llm.price is None else Price.of(llm.price).input
+
+
+def _name_the_refused(pool: Pool, sampler: ActiveSampler) -> None:
+    refused = [row for row in sampler.asked if not sampler.probabilities(row)]
+    refused.sort(key=lambda row: row.place)
+    for row in refused[:_MOST_NAMED]:
+        reason = sampler.store.answers[row.key].refusal.rstrip(".")
+        notice(f"{pool.where(row)} is left out, with no answer from the teacher: {reason}.")
+    if more := refused[_MOST_NAMED:]:
+        notice(f"So are {len(more):,} more, which the file of answers holds with their reasons.")
 
 
 def _student_settings(featurizer: Featurizer, teacher: Teacher) -> Settings:

@@ -11,6 +11,7 @@ from engrain.classifier import Classifier
 from engrain.decision import content_text
 from engrain.learn.active.sampler import Stop
 from engrain.learn.evaluation import HANDOVER_AGREEMENT, Share, Side, StudentEvaluation
+from engrain.llm import Usage
 from engrain.support.errors import option
 from engrain.support.output.charts import Chart, count_axis, share_axis
 from engrain.support.output.page import render_page
@@ -42,6 +43,7 @@ class Report:
     teacher_calls: int
     """In this run, like the tokens. For `rules`, the calls that wrote the program."""
     teacher_tokens: int
+    usage: Usage
     stopped: Stop
     evaluation: StudentEvaluation
     goal: float
@@ -120,11 +122,11 @@ class Report:
         extras = {"paid for earlier": self.rows_reused, "without an answer": self.rows_refused}
         detail = ", ".join(f"{count:,} {what}" for what, count in extras.items() if count)
         own = f" Your own labels cover {self.own_labels:,}." if self.own_labels else ""
-        tokens = f", of {self.teacher_tokens:,} tokens" if self.teacher_tokens else ""
+        tokens = f" Tokens: {self.usage}." if self.teacher_tokens else ""
         return (
             f"The teacher was asked about {self.rows_asked:,} of {self.rows:,} distinct rows"
             f"{f' ({detail})' if detail else ''}, until {_STOPS[self.stopped]}.{own} "
-            f"This run made {self.teacher_calls:,} paid call(s){tokens}."
+            f"This run made {self.teacher_calls:,} paid call(s).{tokens}"
         )
 
     @property
@@ -174,6 +176,7 @@ class Report:
         } | {
             "agreement": self.evaluation.agreement.value,
             "interval": list(self.evaluation.agreement.interval),
+            "usage": asdict(self.usage),
             "held_out_rows": self.evaluation.agreement.rows,
             "good_enough": self.good_enough,
             "verdict": self.verdict,

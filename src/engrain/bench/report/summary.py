@@ -10,6 +10,7 @@ from typing import Any
 
 from engrain.bench.folder import Attempt, BenchFolder, Conditions, Listing, Place, StrategyPlan
 from engrain.bench.report import scores
+from engrain.llm import Usage
 from engrain.support.output.terminal import table
 
 _MOST_NAMED = 10
@@ -42,6 +43,8 @@ class Standing:
     tokens: int | None
     seconds: float | None
     """The costs of all judged attempts, cached calls included. A results file records none."""
+    usage: Usage | None = None
+    """The tokens by kind and their cost, if every attempt recorded that."""
 
     @property
     def unfinished(self) -> int:
@@ -168,7 +171,11 @@ def summarise_folder(
         strategies=strategies,
         gaps=[gap for gap in gaps if gap],
         refused={each.name: each.refusal for each in results.listings.values() if each.refusal},
-        notes=[*_trouble(strategies.values(), results), *_provisos(manifest.plans, results)],
+        notes=[
+            *_spending(strategies.values()),
+            *_trouble(strategies.values(), results),
+            *_provisos(manifest.plans, results),
+        ],
         paid_calls=paid_calls,
         finished=not any(strategies[name].unfinished for name in latest),
         report=folder.path / "report.html",
@@ -187,6 +194,7 @@ def _standing(name: str, plan: StrategyPlan, results: Results) -> Standing:
     possible = [a for i, row in attempts.items() if not results.listings[i].refusal for a in row]
     outcomes = Counter(attempt.outcome if attempt else "pending" for attempt in possible)
     judged = [attempt for attempt in possible if attempt and attempt.outcome == "judged"]
+    usages = [attempt.usage for attempt in judged]
     by_k = {
         k: [_score(k, plan, row) for row in attempts.values()]
         for k in scores.reported_ks(plan.attempts)
@@ -205,6 +213,7 @@ def _standing(name: str, plan: StrategyPlan, results: Results) -> Standing:
         pending=0 if plan.imported else outcomes["pending"],
         calls=None if plan.imported else sum(attempt.calls for attempt in judged),
         tokens=None if plan.imported else sum(attempt.tokens for attempt in judged),
+        usage=sum(filter(None, usages), Usage()) if judged and all(usages) else None,
         seconds=None if plan.imported else round(sum(attempt.seconds for attempt in judged), 3),
     )
 
@@ -229,10 +238,17 @@ def _gap(one: str, other: str, plans: dict[str, StrategyPlan], results: Results)
     return Gap(one, other, len(both), *gain)
 
 
+def _spending(standings: Iterable[Standing]) -> Iterable[str]:
+    return (f"Tokens of {s.strategy} in all: {s.usage}." for s in standings if s.usage)
+
+
 def _trouble(standings: Iterable[Standing], results: Results) -> Iterable[str]:
     for standing in standings:
         if unjudged := standing.verdicts.get("unjudged"):
             yield f"A checker failed on {unjudged} of {standing.strategy}'s attempts, which count as failed."
+        rows = results.attempts[standing.strategy].items()
+        if refused := [results.listings[i] for i, row in rows if any(map(_was_refused, row))]:
+            yield f"The provider refused {standing.strategy}'s prompt, which counts as failed, for: {_named(refused)}."
         if not standing.unfinished:
             continue
         counts = {
@@ -241,13 +257,16 @@ def _trouble(standings: Iterable[Standing], results: Results) -> Iterable[str]:
             "not made": standing.pending,
         }
         told = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-        rows = results.attempts[standing.strategy].values()
-        reasons = [a.reason for row in rows for a in row if a and a.outcome != "judged"]
+        reasons = [a.reason for _, row in rows for a in row if a and a.outcome != "judged"]
         last_line = reasons[-1].strip().rpartition("\n")[2] if reasons else ""
         yield (
             f"{standing.strategy} has unfinished attempts ({told}), which count as failed: "
             f"run the command again to finish them. {last_line}"
         ).strip()
+
+
+def _was_refused(attempt: Attempt | None) -> bool:
+    return attempt is not None and (attempt.outcome, attempt.claimed) == ("judged", "outage")
 
 
 def _provisos(plans: dict[str, StrategyPlan], results: Results) -> Iterable[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from engrain.cli.bench import ray_option
-from engrain.cli.common import json_option, llm_options, models_option, print_json
+from engrain.cli.common import json_option, llm_options, models_option, print_json, take_llm_options
 from engrain.cli.jevman.common import (
     FOLDER,
     endpoint_token_option,
@@ -74,8 +74,6 @@ def play_command(
     out: Path | None,
     submit: Path | None,
     token: str | None,
-    model: str | None,
-    base_url: str | None,
     decisions: int | None,
     ray: str | None,
     models: Path,
@@ -95,6 +93,7 @@ def play_command(
     from engrain import jevman
     from engrain.jevman.arena.standard import with_progress
 
+    llm = take_llm_options(entry)
     if submit and (out or not real_time):
         raise UserError("--submit needs --real-time, and takes the place of --out.")
     if not submit and any(entry.values()):
@@ -104,8 +103,8 @@ def play_command(
     if real_time and seed:
         raise UserError("--real-time takes its frame lengths from the clock: leave out --seed.")
     is_llm = player == jevman.LLM_PLAYER
-    if not is_llm and (model or base_url or decisions):
-        raise UserError("--model, --base-url and --decisions are for the LLM: add --player llm.")
+    if not is_llm and (llm or decisions):
+        raise UserError("--model, its options and --decisions are for the LLM: add --player llm.")
     if is_llm and (real_time or workers or ray):
         raise UserError(
             "The LLM plays standard games in turn: leave out --real-time, --workers and --ray."
@@ -119,7 +118,7 @@ def play_command(
     name, llm_player = jevman.public_name(player), None
     while_playing = click.get_current_context().with_resource(ExitStack())
     if is_llm:
-        llm_player = _open_llm(while_playing, model, base_url, decisions)
+        llm_player = _open_llm(while_playing, llm, decisions)
         played = jevman.play(llm_player, games, seed, name=name)
     elif real_time:
         url = player if jevman.is_url(player) else _serve_meanwhile(player, models)
@@ -152,13 +151,11 @@ def play_command(
             click.echo(_cost_in_words(cost))
 
 
-def _open_llm(
-    stack: ExitStack, model: str | None, base_url: str | None, decisions: int | None
-) -> LLMPlayer:
+def _open_llm(stack: ExitStack, options: dict[str, Any], decisions: int | None) -> LLMPlayer:
     from engrain.jevman.players.llm import LLMPlayer
     from engrain.llm import connect
 
-    llm = stack.enter_context(connect(model, base_url))
+    llm = stack.enter_context(connect(**options))
     if not decisions:
         aside("A game takes some hundreds of LLM calls. To make fewer, give --decisions N.")
     advance = stack.enter_context(progress("Asking the LLM", decisions, "decision"))
@@ -168,7 +165,7 @@ def _open_llm(
 def _cost_in_words(cost: Cost) -> str:
     return (
         f"The LLM took {cost.seconds_a_decision:,.3f} s and {cost.tokens_a_decision:,.0f} tokens a "
-        f"decision: {cost.tokens:,} tokens for {cost.decisions:,}."
+        f"decision. Tokens for all {cost.decisions:,}: {cost.usage}."
     )
 
 

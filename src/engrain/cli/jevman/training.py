@@ -17,6 +17,7 @@ from engrain.cli.common import (
     models_option,
     print_json,
     runs_option,
+    take_llm_options,
     unconfined_option,
 )
 from engrain.cli.jevman.common import prepare
@@ -107,8 +108,6 @@ def learn_command(
     task: str,
     start: str | None,
     no_llm: bool,
-    model: str | None,
-    base_url: str | None,
     models: Path,
     as_json: bool,
     **settings: Any,
@@ -120,23 +119,23 @@ def learn_command(
 
     \b
       engrain jevman learn --no-llm
-      engrain jevman learn --model gpt-5 --start heuristic
+      engrain jevman learn --model MODEL --start heuristic
       engrain jevman play --player learned
     """
     prepare()
     from engrain import learn, llm
     from engrain.jevman.training.learn import TEACHER, learn_player
 
-    if no_llm and (model or base_url):
+    if (options := take_llm_options(settings)) and no_llm:
         raise UserError(
-            "--no-llm has no use for --model or --base-url: leave out one or the other."
+            "--no-llm has no use for --model or its options: leave out one or the other."
         )
     if start == "heuristic" or (no_llm and start is None):
         start = str(TEACHER)
     code = None if start is None else _read_program(Path(start))
     folder = _folder_for(task, models)
     try:
-        with nullcontext() if no_llm else llm.connect(model, base_url) as writer:
+        with nullcontext() if no_llm else llm.connect(**options) as writer:
             learned = learn_player(folder, code, writer, **settings)
     except learn.NothingLearnedError as failure:
         raise click.ClickException(printable(str(failure))) from None

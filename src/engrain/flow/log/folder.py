@@ -66,7 +66,9 @@ class RunFolder:
             name = f"{call}.reply.md" if number == 1 else f"{call}.reply-{number:02}.md"
             self.note(f"calls/{name}", sample.text)
         usage = {"prompt_tokens": reply.prompt_tokens, "reply_tokens": reply.reply_tokens}
-        self.event("reply", call=call, **usage, cut_off=reply.cut_off)
+        self.event(
+            "reply", call=call, **usage, cached_tokens=reply.cached_tokens, cut_off=reply.cut_off
+        )
         return replace(reply, call=call)
 
     def draft(self, code: str, call: str | None = None, parent: Draft | None = None) -> Draft:

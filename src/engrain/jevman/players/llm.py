@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from engrain import decision, learn
-from engrain.llm import LLM
+from engrain.llm import LLM, Usage
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class Cost:
     """Those that the LLM was asked for."""
     calls: int
     tokens: int
+    usage: Usage
     seconds_a_decision: float
     tokens_a_decision: float
 
@@ -48,5 +49,5 @@ class LLMPlayer:
         """None before the first decision."""
         if not (count := self._decisions):
             return None
-        calls, tokens = self._teacher.meter.replies, self._teacher.meter.tokens
-        return Cost(count, calls, tokens, self._seconds / count, tokens / count)
+        calls, usage = self._teacher.meter.replies, self._teacher.meter.usage
+        return Cost(count, calls, usage.tokens, usage, self._seconds / count, usage.tokens / count)

@@ -54,6 +54,7 @@ class Learned:
             "agreement": self.agreement,
             "calls": improvement.calls,
             "tokens": improvement.tokens,
+            "usage": asdict(improvement.usage),
             "program_seconds": improvement.seconds,
             "cloning_seconds": self.cloning_seconds,
             "notices": self.notices,

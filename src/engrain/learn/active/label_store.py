@@ -20,6 +20,9 @@ from engrain.support.files import write_atomically
 from engrain.support.jsonl import JsonLog
 
 FORMAT = 1
+_EMPTY_REPLY = (
+    "as it was empty"  # 0.2.0 kept a provider's failure as this refusal. It is asked again.
+)
 
 
 class _Line(BaseModel):
@@ -90,6 +93,8 @@ class LabelStore:
         (log := JsonLog(path)).append()  # Ends or drops a last line that a crash cut short.
         lines = log.read(lambda e: None if e == header else _Line.model_validate(e))
         for line in filter(None, lines):
+            if line.refusal.endswith(_EMPTY_REPLY):
+                continue
             answer = Answer(line.odds, line.refusal, line.seconds, line.tokens)
             self.note(line.case, answer, line.at_random)
         self.kept.update(self.answers)

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from itertools import count, islice
@@ -19,10 +19,10 @@ from engrain.learn.simulator.scoring import ProgramError, Scorers
 from engrain.learn.simulator.shape import grammar_for
 from engrain.learn.simulator.trials import Trials
 from engrain.learn.simulator.tuning import Array, Constants, Generation, cma_search
-from engrain.llm import LLM, Meter, OutageError, Relay, ReplyCache, TooLongError, stack
+from engrain.llm import LLM, Meter, OutageError, ReplyCache, TooLongError, Usage, stack
 from engrain.support.errors import UserError
 from engrain.support.output.notices import collecting, notice
-from engrain.support.output.progress import aside, progress
+from engrain.support.output.progress import arriving_tokens, aside, progress
 
 GENERATIONS = 30
 SEEDS_A_RUN = 1_000_000
@@ -62,6 +62,7 @@ class Improvement:
     calls: int
     tokens: int
     """Like the calls, with those whose replies an earlier run had paid for."""
+    usage: Usage
     seconds: float
     run_folder: Path
     notices: tuple[str, ...]
@@ -105,7 +106,11 @@ def improve(
         elif start is not None and (failure := trials.failure(start)):
             raise UserError(f"Mend the program, or let an LLM do so, since {failure}")
         settings = {"model": llm and llm.name, "rounds": rounds, "generations": generations}
-        run = opened.enter_context(_Run(trials, RunFolder(Path(runs), name, settings), start))
+        log, advance = (
+            RunFolder(Path(runs), name, settings),
+            opened.enter_context(arriving_tokens(not llm)),
+        )
+        run = opened.enter_context(_Run(trials, log, start, advance))
         if llm:
             run.write(llm, ReplyCache(Path(runs) / "replies", seed), simulator, rounds)
         else:
@@ -113,14 +118,15 @@ def improve(
         if generations:
             run.tune(generations, fresh.stop)
         stages = {stage: _mean_score(trials, code, fresh) for stage, code in run.stages.items()}
+    usage = run.meter.usage
     seconds, spent = (
         round(time.monotonic() - started, 3),
-        (trials.games, run.meter.calls, run.meter.tokens),
+        (trials.games, run.meter.calls, usage.tokens, usage),
     )
     result = Improvement(
         run.best, stages, fixed, fresh, *spent, seconds, run.log.path, tuple(notices)
     )
-    figures = {key: asdict(result)[key] for key in ("stages", "games", "calls", "tokens")}
+    figures = {key: asdict(result)[key] for key in ("stages", "games", "calls", "tokens", "usage")}
     run.log.conclude({"status": "finished", "seconds": seconds, **figures})
     return result
 
@@ -128,9 +134,11 @@ def improve(
 class _Run:
     """The stages, and the best program after each."""
 
-    def __init__(self, trials: Trials, log: RunFolder, start: str | None) -> None:
+    def __init__(
+        self, trials: Trials, log: RunFolder, start: str | None, advance: Callable[[int], object]
+    ) -> None:
         self._trials, self.log = trials, log
-        self.best, self.meter = start or "", Meter()
+        self.best, self.meter = start or "", Meter(advance=advance)
         self.stages = {} if start is None else {"start": start}
 
     def write(self, llm: LLM, cache: ReplyCache, simulator: Simulator, rounds: int) -> None:
@@ -138,7 +146,7 @@ class _Run:
         grammar = grammar_for(simulator.features)
         logged = stack(llm, meter=self.meter, log=self.log, cache=cache)
         drafts = write_program(
-            Relay(llm.name, 1, False, lambda r: logged.complete(replace(r, grammar=grammar))),
+            replace(logged, send=lambda r: logged.complete(replace(r, grammar=grammar))),
             self.log,
             Brief(simulator.question, simulator.features, examples=shape),
             self._trials.checks,

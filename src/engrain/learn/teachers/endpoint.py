@@ -10,6 +10,7 @@ from urllib3.util import parse_url
 from engrain.decision import Client, EndpointError
 from engrain.learn.cases import Case
 from engrain.learn.teachers.base import Answer, Teacher
+from engrain.llm import Usage
 
 _RETRIES = 5
 _ABOUT_THE_ROW = (200, 400, 413, 422)  # Any other status would come for every row.
@@ -21,11 +22,12 @@ class _CountingClient(Client):
     last = threading.local()
 
     def post(self, body: bytes) -> dict[str, Any]:
-        self.last.tokens = None
+        self.last.usage = None
         reply = super().post(body)
         usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
         counts = (usage.get("input_tokens"), usage.get("output_tokens"))
-        self.last.tokens = sum(count for count in counts if isinstance(count, int) and count > 0)
+        read, written = (max(count, 0) if isinstance(count, int) else 0 for count in counts)
+        self.last.usage = Usage(read, output_tokens=written)
         return reply
 
 
@@ -50,14 +52,14 @@ class EndpointTeacher(Teacher):
         try:
             probabilities, refusal = self._client.decide(case.state, case.question, question_id), ""
         except EndpointError as error:
-            if error.status not in _ABOUT_THE_ROW and self._client.last.tokens is None:
+            if error.status not in _ABOUT_THE_ROW and self._client.last.usage is None:
                 raise
             probabilities, refusal = {}, str(error)
-        self.meter.count(tokens := self._client.last.tokens or 0)
+        self.meter.count(usage := self._client.last.usage or Usage())
         likely = {
             option: probability for option, probability in probabilities.items() if probability
         }
-        return [Answer(likely, refusal, time.perf_counter() - started, tokens)]
+        return [Answer(likely, refusal, time.perf_counter() - started, usage.tokens)]
 
     def close(self) -> None:
         self._client.close()

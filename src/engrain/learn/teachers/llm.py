@@ -16,11 +16,12 @@ from engrain.llm import (
     MalformedReplyError,
     Message,
     Meter,
+    RefusedError,
+    Relay,
     Request,
     TooLongError,
     ask,
     stack,
-    takes_turns,
 )
 
 ROWS_A_CALL = 10
@@ -47,10 +48,12 @@ class LLMTeacher(Teacher):
         *,
         rows_bring_options: bool = False,
     ) -> None:
-        super().__init__(llm.name, ["llm", llm.name, where])
+        relay = Relay.of(llm)
+        options = [relay.options.to_json()] if relay.options.to_json() else []
+        super().__init__(llm.name, ["llm", llm.name, where, *options])
         self._llm, self._rows_bring_options = stack(llm, paid=self.meter), rows_bring_options
         self.cases_a_call = rows_a_call
-        self.takes_turns = takes_turns(llm)
+        self.takes_turns = relay.takes_turns
 
     def answer(self, cases: Sequence[Case], question_id: str) -> list[Answer]:
         llm = stack(self._llm, meter=(spent := Meter()))
@@ -64,6 +67,8 @@ class LLMTeacher(Teacher):
             refusal = f"its reply was unusable, as {error}"
         except TooLongError:
             refusal = "the row is too long for it"
+        except RefusedError as error:
+            refusal = str(error)
         seconds, tokens = spent.seconds / len(cases), spent.tokens / len(cases)
         return [
             Answer({chosen[row]: 1.0}, "", seconds, tokens)

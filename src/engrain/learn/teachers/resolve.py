@@ -16,13 +16,15 @@ from engrain.learn.teachers.endpoint import EndpointTeacher
 from engrain.learn.teachers.llm import LLMTeacher
 from engrain.learn.teachers.program import FeatureReader, ProgramTeacher
 from engrain.learn.teachers.rules import write_rules
-from engrain.llm import LLMSettings, Meter, ReplyCache, stack
+from engrain.llm import LLMOptions, LLMSettings, Meter, ReplyCache, stack
 from engrain.sandbox import Sandbox
 from engrain.support.errors import UserError, option
+from engrain.support.output.progress import arriving_tokens
 from engrain.support.text import decode
 
 TOKEN_VARIABLE = "ENGRAIN_TEACHER_TOKEN"
 MOST_ROWS_A_CALL = 100
+_FOR_AN_LLM = ("base_url", "calls_per_minute", *LLMOptions.__optional_keys__ - {"price"})
 _MOST_PROGRAM_BYTES = 2**20
 
 
@@ -39,9 +41,9 @@ class TeacherSettings:
         check_range("number of rows a call", self.rows_a_call, 1, MOST_ROWS_A_CALL)
         check_range("timeout", self.timeout_seconds, 0.01, 86_400)
         check_range("tolerance", self.tolerance, 0, 0.5)
-        if self.kind not in ("llm", "rules") and (self.llm.base_url or self.llm.calls_per_minute):
-            options = f"{option('base_url')} or {option('calls_per_minute')}"
-            raise UserError(f"Only `llm` and `rules` take {options}.")
+        for name in _FOR_AN_LLM if self.kind not in ("llm", "rules") else ():
+            if getattr(self.llm, name):
+                raise UserError(f"Only `llm` and `rules` take {option(name)}.")
         if self.kind in ("program", "policy") and self.llm.model:
             raise UserError(f"This teacher uses no model; leave out {option('model')}.")
         if self.kind == "policy" and not isinstance(getattr(self.teacher, "name", None), str):
@@ -107,7 +109,7 @@ def _rules_teacher(
     held = {row for rows in to_hold_out(reader.pool, budget) for row in rows}
     tests = [row for row in reader.pool.rows if row.label and row not in held]
     replies = folder / "replies" / digest(settings.llm.server)[:16]
-    with settings.llm.open(paid := Meter()) as llm:
+    with arriving_tokens() as advance, settings.llm.open(paid := Meter(advance=advance)) as llm:
         log = RunFolder(folder / "runs", "rules", {"model": llm.name, "strategy": "rules"})
         llm = stack(llm, log=log, cache=ReplyCache(replies, reader.featurizer.settings.seed))
         code = write_rules(llm, reader, sandbox, tests, settings.tolerance, log)

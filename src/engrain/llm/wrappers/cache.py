@@ -21,14 +21,26 @@ _being_answered: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary
 
 
 class _Entry(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1] | None = None
+    """Entries of 0.2.0 have none, and may hold a provider's failure as if it were a reply."""
     reply: Reply
     max_tokens: int | None
     arrived_seconds: float
     """Since the start of the run that asked."""
 
+    @property
+    def is_a_failure(self) -> bool:
+        """Such a reply is empty or, if the provider broke off, ends inside a block of code."""
+        text = self.reply.text
+        is_broken = not text.strip() or text.count("```") % 2 == 1
+        return (
+            self.format is None and is_broken and not self.reply.cut_off and not self.reply.others
+        )
+
     def serves(self, request: Request) -> bool:
         """A cap changes only the reply that it cuts off."""
+        if self.is_a_failure:
+            return False
         if not self.reply.cut_off or self.max_tokens is None:
             return True
         return request.max_tokens is not None and request.max_tokens <= self.max_tokens
@@ -66,7 +78,9 @@ class ReplyCache:
         return entry.reply
 
     def _keep(self, reply: Reply, request: Request, file: Path) -> Reply:
-        entry = _Entry(reply=reply, max_tokens=request.max_tokens, arrived_seconds=self._seconds())
+        entry = _Entry(
+            format=1, reply=reply, max_tokens=request.max_tokens, arrived_seconds=self._seconds()
+        )
         write_atomically(file, json.dumps(entry.model_dump()))
         return reply
 
@@ -74,11 +88,18 @@ class ReplyCache:
         """Budgets are left out: what remains of them differs from run to run."""
         messages = [asdict(message) for message in request.messages]
         sampling = [request.temperature, request.grammar, request.sample, request.samples]
+        if request.reasoning or request.fields:
+            sampling += [request.reasoning, json.dumps(request.fields, sort_keys=True)]
         whole = json.dumps([llm.name, self._sample, messages, sampling])
         return hashlib.sha256(whole.encode()).hexdigest()[:32]
 
     def _seconds(self) -> float:
         return time.monotonic() - self._start + self.seconds_saved
+
+
+def cached_failures(folder: Path) -> list[Path]:
+    """The entries in `folder` that hold a provider's failure."""
+    return [file for file in folder.glob("*.json") if (entry := _read(file)) and entry.is_a_failure]
 
 
 def _read(file: Path) -> _Entry | None:
