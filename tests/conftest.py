@@ -54,3 +54,4 @@ def chat_server():
 def _no_settings_of_the_developer(monkeypatch):
     for name in ("MODEL", "BASE_URL", "API_KEY", "MODELS", "RUNS", "TOKEN", "ENABLE_TRAINING"):
         monkeypatch.delenv(f"ENGRAIN_{name}", raising=False)
+    monkeypatch.delenv("OLLAMA_HOST", raising=False)

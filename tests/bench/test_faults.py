@@ -1,5 +1,6 @@
 """The real command against a loopback LLM, while things go wrong."""
 
+from tests.bench.scripted import records
 import errno
 import json
 import signal
@@ -101,3 +102,42 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_saved(tmp_path, monkeypatch
     assert len(llm.prompts) == 2
     assert engrain.benchmark(CONTEST, tmp_path, **options).pass_at_k == {1: 2 / 3}
     assert len(llm.prompts) == 3 + repaid
+
+
+def direct(server, out, **options):
+    how = {"strategies": "direct", "model": "m", "base_url": server.url, "workers": 1}
+    return engrain.benchmark(CONTEST, out, **how, **options)
+
+
+def test_a_spent_quota_costs_one_call_and_no_pause(chat_server, tmp_path):
+    chat_server.script = [Raw(429, {"error": {"code": "insufficient_quota"}})]
+    summary = direct(chat_server, tmp_path)
+    assert (len(chat_server.bodies), summary.first.outages) == (1, 3)
+    assert "check the bill" in str(summary)
+
+
+def test_a_filtered_problem_is_named_and_stops_nothing(chat_server, tmp_path):
+    chat_server.script = [SUM, Raw(400, {"error": {"code": "content_filter"}}), SUM]
+    summary = direct(chat_server, tmp_path)
+    assert summary.finished
+    assert f"which counts as failed, for: {records()[1]['name']}." in str(summary)
+
+
+def test_a_failure_that_the_last_release_scored_heals_on_a_rerun(chat_server, tmp_path):
+    chat_server.script = ["No program."]
+    assert direct(chat_server, tmp_path, slice=":1").pass_at_k == {1: 0}
+    for entry in tmp_path.glob("attempts/*/*/replies/*.json"):
+        entry.write_text(json.dumps({"reply": {"text": ""}, "max_tokens": None, "arrived_seconds": 1}))
+    chat_server.script = [SUM]
+    healed, again = (direct(chat_server, tmp_path, slice=":1") for _ in range(2))
+    assert (healed.pass_at_k, healed.paid_calls, len(healed.notices)) == ({1: 1}, 1, 1)
+    assert (again.pass_at_k, again.paid_calls, again.notices) == ({1: 1}, 0, ())
+
+
+def test_a_folder_holds_one_effort_of_reasoning_and_knows_its_cost(chat_server, tmp_path):
+    chat_server.script = [SUM]
+    summary = direct(chat_server, tmp_path, reasoning="low", price=(1, 10))
+    assert summary.to_json()["usage"]["cost"] == pytest.approx(3 * 300 / 1e6)
+    assert {sent["reasoning_effort"] for sent in chat_server.bodies} == {"low"}
+    with pytest.raises(engrain.UserError, match=r"reasoning low \(not high\)"):
+        direct(chat_server, tmp_path, reasoning="high")

@@ -1,5 +1,6 @@
 """`auto`, with an LLM that is scripted stage by stage. Everything else is real."""
 
+from engrain.llm import RefusedError
 import json
 import re
 import shutil
@@ -317,3 +318,9 @@ def test_a_shrunk_input_still_fails_and_obeys_the_generators_constraints(sandbox
     assert sum(numbers) >= bound
     assert numbers == sorted(set(numbers))
     assert count == len(numbers) <= 4
+
+
+def test_one_filtered_sample_stops_nothing(solve):
+    solution = solve(ByStage(sample=[RefusedError("Filtered."), RIGHT, RIGHT, RIGHT]))
+    assert (solution.status, solution.stopped) == ("solved", "finished")
+    assert solve(ByStage(sample=RefusedError("Filtered."))).reason == "Filtered."

@@ -1,3 +1,4 @@
+from tests.chat_server import streamed
 import json
 import os
 import signal
@@ -108,3 +109,22 @@ def test_a_fix_is_not_saved_as_another_language(engrain, chat_server, tmp_path):
     done = engrain(*solve(chat_server), "--from", "mine.py", "-o", "fixed.cpp")
     assert (done.returncode, chat_server.bodies) == (2, [])
     assert "is not C++" in done.stderr
+
+
+def test_the_llms_options_are_sent_and_its_cost_is_told(engrain, chat_server):
+    chat_server.script = [RIGHT]
+    options = ["--reasoning", "high", "--max-reply-tokens", "900", "--price", "1000,5000"]
+    fields = ["--field", "service_tier=flex", "--field", 'provider={"sort": "price"}']
+    solved = engrain(*solve(chat_server), "--strategy", "direct", "--json", *options, *fields)
+    sent = {"reasoning_effort": "high", "max_tokens": 900, "service_tier": "flex"}
+    assert chat_server.bodies[0].items() >= (sent | {"provider": {"sort": "price"}}).items()
+    usage = {"input_tokens": 100, "cached_tokens": 0, "output_tokens": 20, "cost": 0.2}
+    assert json.loads(solved.stdout)["usage"] == usage
+    assert "Tokens: 120 (100 in, 20 out), costing 0.2000." in solved.stderr
+
+
+def test_four_long_replies_keep_to_the_budget_of_tokens(engrain, chat_server):
+    chat_server.script = [lambda sent: streamed(RIGHT, (100, min(sent["max_tokens"], 30_000)))]
+    solved = json.loads(engrain(*solve(chat_server), "--max-tokens", "40000", "--json").stdout)
+    assert (solved["status"], solved["stopped"]) == ("solved", "budget")
+    assert 30_000 < solved["tokens"] <= 40_000

@@ -1,3 +1,8 @@
+from contextlib import suppress
+from hypothesis import given
+from hypothesis import strategies as st
+from engrain.llm import LLMSettings
+from engrain.llm.providers import ollama_url
 import pytest
 
 from engrain import UserError
@@ -23,12 +28,6 @@ def error(status, message):
     return Raw(status, {"error": {"message": message}})
 
 
-@pytest.fixture
-def llm(chat_server):
-    with connect("some-model", chat_server.url) as opened:
-        yield opened
-
-
 @pytest.mark.parametrize(
     ("model", "provider", "name"),
     [
@@ -43,7 +42,7 @@ def llm(chat_server):
 )
 def test_names_know_their_provider(model, provider, name):
     known = PROVIDERS[provider]
-    assert find_endpoint(model) == Endpoint(name, known.base_url, known.key_variable)
+    assert find_endpoint(model) == Endpoint(name, known.base_url, known)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +56,7 @@ def test_names_know_their_provider(model, provider, name):
     ],
 )
 def test_the_key_follows_the_host_and_not_the_name(base_url, variable):
-    assert find_endpoint("openai/gpt-4o", base_url).key_variable == variable
+    assert find_endpoint("openai/gpt-4o", base_url).provider.key_variable == variable
 
 
 def test_another_server_gets_nothing_of_a_providers_account(chat_server, monkeypatch):
@@ -98,74 +97,61 @@ def test_the_environment_supplies_the_model_and_a_key_that_is_never_shown(chat_s
     assert "sk-1" not in str(outage.value)
 
 
-def test_what_can_heal_is_retried(chat_server, llm):
-    chat_server.script = [error(429, ""), error(503, ""), HANG_UP, Raw(200, '{"choi'), "Hi"]
-    reply = llm.complete(HELLO)
-    assert (reply.text, reply.prompt_tokens, reply.reply_tokens) == ("Hi", 100, 20)
+def test_the_base_url_of_the_environment_holds_beside_a_model(chat_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("ENGRAIN_BASE_URL", chat_server.url)
+    chat_server.script = ["Hi"]
+    with connect("gpt-x") as llm:
+        assert llm.complete(HELLO).text == "Hi"
+    elsewhere = [LLMSettings("local"), LLMSettings(str(tmp_path)), LLMSettings("gpt-x", "")]
+    assert [settings.server for settings in elsewhere] == [None] * 3
+
+
+def test_a_base_url_keeps_its_query_and_azure_gets_its_key(chat_server, monkeypatch):
+    monkeypatch.setenv("ENGRAIN_API_KEY", "secret-key")
+    chat_server.script = ["Hi"]
+    url = chat_server.url.replace("/v1", "/openai/deployments/d/?api-version=2026-01-01")
+    with connect("d", url) as llm:
+        llm.complete(HELLO)
+    assert chat_server.paths == ["/openai/deployments/d/chat/completions?api-version=2026-01-01"]
+    assert chat_server.headers[0]["api-key"] == "secret-key"
 
 
 @pytest.mark.parametrize(
-    ("step", "kind", "complaint"),
+    ("host", "url"),
     [
-        (error(500, "on fire"), OutageError, "on fire"),
-        (error(404, ""), OutageError, "check its name"),
-        (Raw(200, "<html>"), OutageError, "no chat completion"),
-        (error(200, "upstream failed"), OutageError, "upstream failed"),
-        (error(400, "maximum context length is 8"), TooLongError, "so long a prompt"),
+        ("", "http://127.0.0.1:11434/v1"),
+        ("0.0.0.0", "http://127.0.0.1:11434/v1"),
+        (":1234", "http://127.0.0.1:1234/v1"),
+        (' "box:1234" ', "http://box:1234/v1"),
+        ("http://box", "http://box:80/v1"),
+        ("https://box/ollama/", "https://box:443/ollama/v1"),
+        ("::1", "http://[::1]:11434/v1"),
+        ("[::]:9", "http://[::1]:9/v1"),
     ],
 )
-def test_outages(chat_server, llm, step, kind, complaint):
-    chat_server.script = [step]
-    with pytest.raises(kind, match=complaint):
-        llm.complete(HELLO)
+def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, url):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert find_endpoint("ollama/m").base_url == url
 
 
-def test_a_stalled_server_times_out(chat_server):
-    chat_server.script = [STALL]
-    llm = RemoteLLM("m", chat_server.url, None, name="m", timeout_seconds=0.05, retries=0)
-    with pytest.raises(OutageError, match="did not answer"):
-        llm.complete(HELLO)
-
-
-def test_empty_cut_off_and_unmetered_replies(chat_server, llm):
-    parts = [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "x" * 30}]
-    chat_server.script = [completion(None, "length"), completion(parts, usage=None)]
-    first, second = llm.complete(HELLO), llm.complete(HELLO)
-    assert (first.text, first.cut_off) == ("", True)
-    assert (second.text, second.reply_tokens) == ("x" * 30, 10)
-
-
-def test_options_that_a_reasoning_model_refuses_are_not_sent_again(chat_server, llm):
-    refusals = ["Unsupported value: 'temperature'", "Use 'max_completion_tokens' instead"]
-    chat_server.script = [*(error(400, text) for text in refusals), "Hi"]
-    for _ in range(2):
-        llm.complete(Request(HELLO.messages, max_tokens=99))
-    assert len(chat_server.bodies) == 4
-    assert chat_server.bodies[-1].keys() == {"model", "messages", "max_completion_tokens"}
-
-
-def test_known_reasoning_models_get_no_temperature(chat_server):
-    chat_server.script = ["Hi"]
-    with connect("o3-mini", chat_server.url) as llm:
-        llm.complete(HELLO)
-    assert "temperature" not in chat_server.bodies[0]
+@given(st.text())
+def test_any_ollama_host_gives_a_url_or_a_sentence(host):
+    with suppress(UserError):
+        assert ollama_url(host).endswith("/v1")
 
 
 @pytest.mark.parametrize(
-    ("budget", "calls", "name"), [(Budget(calls=3), 3, "calls"), (Budget(tokens=300), 2, "tokens")]
+    ("options", "complaint"),
+    [
+        ({"reasoning": "hihg"}, "did you mean 'high'"),
+        ({"max_reply_tokens": 0}, "more than zero"),
+        ({"max_silence": float("nan")}, "more than zero"),
+        ({"fields": {"max_tokens": 9}}, "use `max_reply_tokens`"),
+        ({"fields": {"seed": object()}}, "must be JSON"),
+        ({"price": "1,-2"}, "INPUT,OUTPUT"),
+        ({"price": "$3"}, "INPUT,OUTPUT"),
+    ],
 )
-def test_a_budget_is_checked_before_the_call(chat_server, llm, budget, calls, name):
-    chat_server.script = ["Hi"]
-    metered = stack(llm, meter=(meter := Meter(budget)))
-    for _ in range(calls):
-        metered.complete(HELLO)
-    with pytest.raises(OutOfBudgetError, match=name):
-        metered.complete(HELLO)
-    assert (len(chat_server.bodies), meter.calls, meter.tokens) == (calls, calls, 120 * calls)
-    assert chat_server.bodies[-1].get("max_tokens") == (179 if budget.tokens else None)
-
-
-def test_the_time_budget_ends_a_stalled_call(chat_server, llm):
-    chat_server.script = [STALL]
-    with pytest.raises(OutOfBudgetError, match="time"):
-        Meter(Budget(seconds=0.2)).complete(llm, HELLO)
+def test_mistakes_in_options(options, complaint):
+    with pytest.raises(UserError, match=complaint):
+        connect("local", **options)

@@ -1,5 +1,7 @@
 """The `llm` teacher, and programs in the sandbox."""
 
+from engrain.llm import Message, Request
+from tests.chat_server import Raw
 import json
 import re
 
@@ -194,3 +196,39 @@ def test_a_number_is_a_levels_position_in_a_dict_too(sandbox, returned, expected
         sandbox, f"def decide(row): return {returned}", [ProgramInput(STARS, {})]
     )
     assert probabilities[expected] == 1
+
+
+@pytest.mark.parametrize(
+    "filtered",
+    [
+        Raw(200, {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+        Raw(400, {"error": {"code": "content_filter", "message": "The response was filtered"}}),
+    ],
+    ids=["Gemini", "Azure"],
+)
+def test_a_filtered_row_is_left_out_and_named(learn, question, rows, chat_server, filtered):
+    rows, labeller = rows[:40], Labeller(lambda row: row["load"] > 70)
+
+    def answer(sent):
+        request = Request([Message(**message) for message in sent["messages"]])
+        return filtered if json.dumps(rows[6]) in str(sent) else labeller.complete(request).text
+
+    chat_server.script = [answer]
+    how = {"teacher": "llm", "model": "m", "base_url": chat_server.url, "budget": 40, "price": "1,5"}
+    first, again = (learn(question, rows, **how) for _ in range(2))
+    assert (first.rows_refused, first.classifier.info.rows, again.teacher_calls) == (1, 39, 0)
+    assert first.usage.cost == pytest.approx(first.teacher_calls * 200 / 1e6, rel=0.5)
+    for report in (first, again):
+        (notice,) = report.notices
+        assert re.match(r".*row 7 is left out.*filter", notice)
+
+
+def test_a_row_that_got_an_empty_reply_or_another_effort_is_asked_again(learn, question, rows):
+    how = {"teacher": "llm", "model": Labeller(lambda row: row["load"] > 70), "budget": 40}
+    answers = learn(question, rows[:40], **how).answers
+    *lines, last = answers.read_text().splitlines()
+    empty = json.loads(last) | {"odds": {}, "refusal": "its reply was unusable, as it was empty"}
+    answers.write_text("\n".join([*lines, json.dumps(empty), ""]))
+    healed = learn(question, rows[:40], **how)
+    assert (healed.teacher_calls, healed.rows_refused) == (1, 0)
+    assert learn(question, rows[:40], **how, reasoning="high").rows_reused == 0

@@ -45,7 +45,7 @@ def ask_with(form, *replies):
         requests.append(request)
         return script.pop(0)
 
-    llm = Relay("scripted", 1, False, complete)
+    llm = Relay("scripted", complete)
     return ask(llm, Request([Message("user", "Go.")]), form, len(replies)).values[0], requests
 
 

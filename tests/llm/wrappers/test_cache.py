@@ -1,3 +1,4 @@
+import json
 import threading
 from dataclasses import replace
 from types import SimpleNamespace
@@ -50,6 +51,8 @@ def test_a_later_run_gets_the_same_replies_in_turn_for_nothing(tmp_path):
         ({"sample": 1}, 0, 2),
         ({"samples": 2}, 0, 2),
         ({"temperature": 0.9}, 0, 2),
+        ({"reasoning": "high"}, 0, 2),
+        ({"fields": {"seed": 1}}, 0, 2),
         ({"grammar": "root"}, 0, 2),
         ({"messages": [Message("system", "Hello \ud800")]}, 0, 2),
         ({"patience_seconds": 3, "max_tokens": 99}, 0, 1),
@@ -125,3 +128,18 @@ def test_a_rate_limit_holds_back_the_next_call():
 def test_a_rate_limit_is_more_than_zero(rate):
     with pytest.raises(UserError, match="more than zero"), paced(Counting(), rate):
         pass
+
+
+@pytest.mark.parametrize(
+    ("text", "cut_off", "calls"),
+    [("", False, 1), ("```python\ndef f(", False, 1), ("", True, 0), ("```\nx\n```", False, 0)],
+)
+def test_a_failure_that_the_last_release_kept_is_asked_for_again(tmp_path, text, cut_off, calls):
+    cached(Counting(), tmp_path).complete(ASK)
+    (entry,) = tmp_path.iterdir()
+    reply = {"text": text, "prompt_tokens": 7, "reply_tokens": 0, "cut_off": cut_off, "others": []}
+    entry.write_text(json.dumps({"reply": reply, "max_tokens": None, "arrived_seconds": 1}))
+    llm = Counting()
+    for _ in range(2):
+        cached(llm, tmp_path).complete(ASK)
+    assert llm.calls == calls

@@ -256,8 +256,8 @@ def _stopped(why: str) -> FailedTry:
 
 
 def _failure(state: tenacity.RetryCallState) -> FailedTry:
-    assert state.outcome
-    assert isinstance(failure := state.outcome.exception(), FailedTry)
+    failure = state.outcome and state.outcome.exception()
+    assert isinstance(failure, FailedTry)
     return failure
 
 
