@@ -2,16 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from engrain.llm.embedded import DEFAULT_MODEL as DEFAULT_MODEL
+from engrain.llm.embedded import open_embedded
 from engrain.llm.types import LLM
-from engrain.support.errors import UserError, option, require_extra
-from engrain.support.output.notices import notice
+from engrain.support.errors import UserError, option
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _OWN_KEY_VARIABLE = "ENGRAIN_API_KEY"
 
 
@@ -55,7 +54,7 @@ def connect(model: str | None = None, base_url: str | None = None) -> AbstractCo
         from engrain.llm.remote import RemoteLLM  # The openai package takes half a second.
 
         return closing(RemoteLLM(endpoint.model, endpoint.base_url, _key(endpoint), name=model))
-    return _embedded(model)
+    return open_embedded(model)
 
 
 def find_endpoint(model: str, base_url: str | None = None) -> Endpoint | None:
@@ -99,17 +98,3 @@ def _key(endpoint: Endpoint) -> str | None:
     if not (key.isascii() and key.isprintable()):
         raise UserError(f"{variable} holds a character that no key has: set it again.")
     return key or None
-
-
-@contextmanager
-def _embedded(model: str | None) -> Iterator[LLM]:
-    require_extra("local", "xllamacpp", "gguf", "safetensors", "ml_dtypes")
-    from engrain.llm.embedded.client import EmbeddedLLM
-
-    if not model:
-        notice(
-            "Using the small embedded model, which suits easy problems only; "
-            f"choose another with {option('model')} or ENGRAIN_MODEL."
-        )
-    with closing(EmbeddedLLM(DEFAULT_MODEL if not model or model == "local" else model)) as llm:
-        yield llm

@@ -26,6 +26,20 @@ def fetch(
         return Path(str(download()))
 
 
+def has(repository: str, filename: str) -> bool:
+    """Whether a model's file is in the cache or, failing that, the hub offers it now."""
+    with _asking_for(f"{filename} of {repository}"):
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+        if isinstance(try_to_load_from_cache(repository, filename), str):
+            return True
+        try:
+            get_hf_file_metadata(hf_hub_url(repository, filename), timeout=20)
+        except Exception:  # A mirror may refuse with any status, and the hub may be out of reach.
+            return False
+        return True
+
+
 def dataset_files(repository: str) -> list[str]:
     """The files of a data set or, where the hub is out of reach, those that are in the cache."""
     with _asking_for(f"the data set {repository}"):

@@ -1,110 +1,77 @@
-"""The real llama.cpp, on a tiny model with random weights."""
+"""The real llama.cpp, on tiny models with random weights."""
 
-import json
+import re
+from contextlib import ExitStack
+from functools import cache
 
-import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
-from engrain import UserError
 from engrain.flow import stages
 from engrain.llm import Message, Request, TooLongError, code_form, connect, yaml_form
-from engrain.llm.embedded.weights import _interleave_rotary_halves, gguf_file
+from engrain.llm.embedded import thinking
+from engrain.llm.remote import RemoteLLM
+from tests.llm.embedded import tiny
 
-WIDTH = 64
-BYTES = [*range(33, 127), *range(161, 173), *range(174, 324)]  # GPT-2's letter for each byte.
+pytestmark = pytest.mark.slow
 
-
-@pytest.fixture(scope="module")
-def tiny_model(tmp_path_factory):
-    folder, random = tmp_path_factory.mktemp("tiny"), np.random.default_rng(0)
-    tokens = ["<|endoftext|>", "<|im_end|>", *map(chr, BYTES), "ab"]
-    parts = {
-        "config.json": {
-            "model_type": "llama",
-            "num_hidden_layers": 1,
-            "max_position_embeddings": 8192,
-            "hidden_size": WIDTH,
-            "intermediate_size": WIDTH,
-            "rms_norm_eps": 1e-5,
-            "num_attention_heads": 1,
-            "num_key_value_heads": 1,
-            "rope_theta": 1e4,
-            "bos_token_id": 0,
-            "eos_token_id": 1,
-        },
-        "tokenizer.json": {
-            "model": {"vocab": {token: i for i, token in enumerate(tokens)}, "merges": ["a b"]},
-            "added_tokens": [{"content": token} for token in tokens[:2]],
-            "pre_tokenizer": {"pretokenizers": [{"type": "Digits"}, {"type": "ByteLevel"}]},
-        },
-        "tokenizer_config.json": {
-            "chat_template": "{% for m in messages %}{{ m['content'] }}<|im_end|>{% endfor %}"
-        },
-    }
-    for name, content in parts.items():
-        (folder / name).write_text(json.dumps(content))
-    layer = {f"self_attn.{part}_proj": (WIDTH, WIDTH) for part in "qkvo"}
-    layer |= {f"mlp.{part}_proj": (WIDTH, WIDTH) for part in ("gate", "up", "down")}
-    layer |= {"input_layernorm": WIDTH, "post_attention_layernorm": WIDTH}
-    shapes = {f"layers.0.{name}": shape for name, shape in layer.items()}
-    shapes |= {"embed_tokens": (len(tokens), WIDTH), "norm": WIDTH}
-    tensors = {
-        f"model.{n}.weight": random.normal(0, 0.1, s).astype("f2") for n, s in shapes.items()
-    }
-    save_file(tensors, folder / "model.safetensors")
-    return folder
+GO = [Message("user", "Go.")]
+NINE_LETTERS = "root ::= [c-z]{9}"
+OPEN, CLOSE = (len(tiny.VOCABULARY) + [*tiny.ADDED].index(tag) for tag in ("<think>", "</think>"))
+KEEN_TO_THINK = {"logit_bias": [[OPEN, 100], [CLOSE, -100]]}
 
 
 @pytest.fixture(scope="module")
-def llm(tiny_model, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ENGRAIN_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("ENGRAIN_THREADS", "1")
-        with connect(str(tiny_model)) as opened:
-            yield opened
+def running(each_server, tmp_path_factory):
+    @cache
+    def run(template, kind="smollm3"):
+        folder = tiny.write_model(tmp_path_factory.mktemp("tiny"), kind, template)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ENGRAIN_LLAMA_SERVER", each_server)
+            return opened.enter_context(connect(str(folder)))
+
+    with ExitStack() as opened:
+        yield run
 
 
-def reply(llm, grammar):
-    return llm.complete(Request([Message("user", "Go.")], grammar=grammar, max_tokens=40))
+@pytest.fixture
+def llm(running):
+    return running(tiny.MAY_THINK)
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The requests as they are passed on to the server."""
+    requests, complete = [], RemoteLLM.complete
+
+    def note(self, request, **options):
+        requests.append(request)
+        return complete(self, request, **options)
+
+    monkeypatch.setattr(RemoteLLM, "complete", note)
+    return requests
 
 
 @pytest.mark.parametrize("model", [stages.Reflection, stages.Ranking, stages.GeneratedTests])
 def test_a_grammar_holds_even_noise_to_the_shape(llm, model):
-    answer = reply(llm, yaml_form(model).grammar)
+    answer = llm.complete(Request(GO, grammar=yaml_form(model).grammar, max_tokens=40))
     assert answer.text.startswith(f"```yaml\n{next(iter(model.model_fields))}:")
     assert (answer.cut_off, answer.reply_tokens) == (True, 40)
 
 
 def test_code_opens_with_its_fence(llm):
-    assert reply(llm, code_form().grammar).text.startswith("```python\n")
+    answer = llm.complete(Request(GO, grammar=code_form().grammar, max_tokens=40))
+    assert answer.text.startswith("```python\n")
 
 
-def test_a_prompt_beyond_the_context_is_told_from_an_outage(llm):
+@pytest.mark.parametrize("samples", [1, 4])
+def test_a_prompt_beyond_the_context_is_told_from_an_outage(llm, samples):
     with pytest.raises(TooLongError):
-        llm.complete(Request([Message("user", "x" * 9000)]))
-
-
-def test_the_conversion_happens_once(llm, tiny_model):
-    assert gguf_file(str(tiny_model)).stat() == gguf_file(str(tiny_model)).stat()
-
-
-def test_rotary_pairs_become_neighbours():
-    rows = np.arange(8).reshape(8, 1)
-    assert _interleave_rotary_halves(rows, 2).ravel().tolist() == [0, 2, 1, 3, 4, 6, 5, 7]
-
-
-@pytest.mark.parametrize(("exists", "complaint"), [(True, "cannot run"), (False, "no file")])
-def test_a_bad_gguf_file_is_named(tmp_path, exists, complaint):
-    if exists:
-        (tmp_path / "bad.gguf").write_text("not a model")
-    with pytest.raises(UserError, match=complaint), connect(str(tmp_path / "bad.gguf")):
-        pass
+        llm.complete(Request([Message("user", "x" * 9000)], samples=samples))
+    assert llm.complete(Request(GO, grammar='root ::= "a"')).text == "a"
 
 
 def test_samples_share_a_prompt_and_all_their_tokens_are_counted(llm):
-    request = Request([Message("user", "Go.")], 1.0, grammar="root ::= [c-z]{9}", samples=5)
-    answer = llm.complete(request)
+    answer = llm.complete(Request(GO, 1.0, grammar=NINE_LETTERS, samples=5))
     assert len({each.text for each in (answer, *answer.others)}) == 5
     assert answer.reply_tokens == 5 * 10  # Nine letters and the end.
 
@@ -112,3 +79,67 @@ def test_samples_share_a_prompt_and_all_their_tokens_are_counted(llm):
 def test_a_long_prompt_leaves_room_for_fewer_samples(llm):
     request = Request([Message("user", "x" * 7000)], grammar='root ::= "a"', samples=16)
     assert len(llm.complete(request).others) == 1
+
+
+def test_samples_can_fill_the_context_whatever_earlier_calls_left_in_it(llm):
+    llm.complete(Request([Message("user", "y" * 3000)], grammar='root ::= "a"', samples=8))
+    request = Request([Message("user", "x" * 6900)], grammar="root ::= [c-z]{1000}", samples=16)
+    answer = llm.complete(request)
+    assert [each.cut_off for each in (answer, *answer.others)] == [True] * 3
+
+
+@pytest.mark.parametrize("template", [tiny.MAY_THINK, tiny.ALWAYS_THINKS], ids=["may", "always"])
+@pytest.mark.parametrize("reasoning", [None, "none", "low"])
+def test_thinking_is_off_unless_asked_for(running, template, reasoning):
+    request = Request(GO, grammar=NINE_LETTERS, reasoning=reasoning, fields=KEEN_TO_THINK)
+    answer = running(template).complete(request)
+    assert re.fullmatch("[c-z]{9}", answer.text)
+    assert answer.reply_tokens <= len("</think>\n\n") + 10
+
+
+@pytest.mark.parametrize("template", [tiny.MAY_THINK, tiny.ALWAYS_THINKS], ids=["may", "always"])
+def test_thoughts_end_at_their_limit_and_the_answer_keeps_its_shape(running, template, monkeypatch):
+    monkeypatch.setitem(thinking.THOUGHT_TOKENS, "medium", 50)
+    fields = {"logit_bias": [[OPEN, 100], [0, 200 * (template is tiny.ALWAYS_THINKS)]]}
+    request = Request(GO, grammar=NINE_LETTERS, reasoning="medium", samples=2, fields=fields)
+    answer = running(template).complete(request)
+    for sample in (answer, *answer.others):
+        assert re.fullmatch("[c-z]{9}", sample.text)
+        assert not sample.cut_off
+    assert answer.reply_tokens > 2 * (50 + 10)
+
+
+@pytest.mark.parametrize(("prompt", "text"), [("", "<think>A draft"), ("<think>\n", "A draft")])
+def test_a_reply_that_is_cut_off_while_thinking_is_empty(prompt, text):
+    assert thinking.Thinking(9, prompt, NINE_LETTERS).answer(text) == ""
+
+
+def test_a_model_that_cannot_think_just_answers(running):
+    fields = {"logit_bias": [[OPEN, -100], [tiny.VOCABULARY.index("<"), -100]]}
+    request = Request(GO, grammar=NINE_LETTERS, reasoning="high", fields=fields)
+    assert re.fullmatch("[c-z]{9}", running(tiny.NEVER_THINKS, "llama").complete(request).text)
+
+
+@pytest.mark.parametrize(
+    ("reasoning", "cap", "samples", "thoughts", "longest"),
+    [
+        ("medium", 2000, 4, 1024, 2000),
+        ("high", None, 1, 4096, 5120),
+        ("high", 1000, 4, 600, 1000),
+        ("medium", 300, 4, 150, 300),
+    ],
+)
+def test_thoughts_leave_room_for_the_answer(llm, sent, reasoning, cap, samples, thoughts, longest):
+    fields = {"stop": ["c"], "logit_bias": [[tiny.VOCABULARY.index("c"), 100]]}
+    llm.complete(Request(GO, max_tokens=cap, samples=4, reasoning=reasoning, fields=fields))
+    (request,) = sent
+    assert (request.samples, request.max_tokens) == (samples, longest)
+    assert request.fields["thinking_budget_tokens"] == thoughts
+
+
+def test_a_users_fields_get_through(llm, sent):
+    plain = llm.complete(Request(GO, max_tokens=1))
+    fields = {"grammar": 'root ::= "mine"', "chat_template_kwargs": {"motto": "12345"}}
+    answer = llm.complete(Request(GO, grammar=NINE_LETTERS, fields=fields))
+    assert (answer.text, answer.prompt_tokens) == ("mine", plain.prompt_tokens + 5)
+    assert sent[-1].fields["chat_template_kwargs"] == {"enable_thinking": False, "motto": "12345"}

@@ -1,61 +1,38 @@
-"""A model that runs on this machine, in llama.cpp's server.
+"""The embedded model as an `LLM`: each request is fitted to the context, and they take turns."""
 
-The server is a child process, so its logs, signal handlers and crashes stay out of the user's
-program, and it is spoken to like any other. It listens on loopback behind a one-time key.
-"""
-
-import os
-import secrets
-import subprocess
-import sys
-import tempfile
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
+from engrain.llm.embedded.process import ServerProcess, find_program, thread_count
 from engrain.llm.embedded.server import CONTEXT_TOKENS, SLOTS
+from engrain.llm.embedded.thinking import THOUGHT_TOKENS, Thinking
 from engrain.llm.embedded.weights import gguf_file
 from engrain.llm.remote import RemoteLLM
-from engrain.llm.types import OutageError, Reply, Request
-from engrain.support.errors import UserError
+from engrain.llm.types import OutageError, Reply, Request, TooLongError
+from engrain.support.output.progress import aside
 
-_LONGEST_REPLY = 1024  # Small models can repeat themselves until the context is full.
-_ROOM_A_SAMPLE = 400
-_CHAT_TEMPLATE_TOKENS = 128
+_LONGEST_ANSWER = 1024  # Small models can repeat themselves until the context is full.
+_ROOM_AN_ANSWER = 400
 
 
 class EmbeddedLLM:
-    """`name` is a GGUF file or a Llama model in safetensors, on disk or on the hub."""
+    """`name` is a GGUF file or a SmolLM model in safetensors, on disk or on the hub."""
 
     samples_a_call = SLOTS
     takes_turns = True
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        weights, key = gguf_file(name), secrets.token_urlsafe()
-        with tempfile.TemporaryFile() as log:
-            self._server = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name("server.py"), weights],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-                env=os.environ | {"ENGRAIN_SERVER_KEY": key},
-                process_group=0,  # Ctrl-C is for Engrain to handle.
-            )
-            assert self._server.stdout
-            address = self._server.stdout.readline().strip()
-            if not address:
-                self._server.communicate()
-                log.seek(0)
-                lines = log.read().decode(errors="replace").splitlines()
-                reason = lines[0] if lines else f"exit status {self._server.returncode}"
-                raise UserError(f"llama.cpp cannot run {weights}, so choose another ({reason}).")
-        self._address, self._turn = address, threading.Lock()
-        self._remote = RemoteLLM(
-            name, f"{address}/v1", key, name=name, timeout_seconds=None, retries=0
-        )
+        self.name, self._turn = name, threading.Lock()
+        program, threads = find_program(), thread_count()  # A mistake costs no download.
+        weights = gguf_file(name)
+        if program:
+            aside(f"Running {name} in {program}.")
+        self._server = ServerProcess(weights, program, threads)
+        url, key = f"{self._server.address}/v1", self._server.key
+        self._remote = RemoteLLM(name, url, key, name=name, timeout_seconds=None, retries=0)
 
     def complete(self, request: Request) -> Reply:
         """Calls take turns, so that each finds the start of the last one's prompt worked out."""
@@ -66,28 +43,59 @@ class EmbeddedLLM:
                 timeout = min(request.patience_seconds + 1 - (time.monotonic() - asked), 86_400)
                 if timeout <= 0:
                     raise OutageError(f"The LLM {self.name} was busy until the time ran out.")
-            grammar = {"grammar": request.grammar or ""}
-            reply = self._remote.complete(
-                self._fit(replace(request, fields=grammar)), timeout=timeout
-            )
-            # The server counts the first sample alone. Each of the others has a token that ends it.
-            uncounted = sum(self._count_tokens(other.text) + 1 for other in reply.others)
-        return replace(reply, reply_tokens=reply.reply_tokens + uncounted)
-
-    def _fit(self, request: Request) -> Request:
-        """As many of the samples as have room in the context that they share."""
-        longest = min(request.max_tokens or _LONGEST_REPLY, _LONGEST_REPLY)
-        if request.samples == 1:
-            return replace(request, max_tokens=longest)
-        prompt = "".join(message.content for message in request.messages)
-        room = CONTEXT_TOKENS - _CHAT_TEMPLATE_TOKENS - self._count_tokens(prompt)
-        samples = max(1, min(request.samples, room // _ROOM_A_SAMPLE))
-        return replace(request, samples=samples, max_tokens=min(longest, max(room // samples, 1)))
-
-    def _count_tokens(self, text: str) -> int:
-        return len(self._remote.post(f"{self._address}/tokenize", {"content": text})["tokens"])
+            try:
+                return self._complete(request, timeout)
+            except OutageError as outage:
+                if isinstance(outage, TooLongError) or not (reason := self._server.failure(0.2)):
+                    raise
+                raise OutageError(
+                    f"The LLM {self.name} stopped, so run again ({reason})."
+                ) from None
 
     def close(self) -> None:
         self._remote.close()
-        self._server.kill()
-        self._server.communicate()
+        self._server.close()
+
+    def _complete(self, request: Request, timeout: float | None) -> Reply:
+        request, thinking = self._fit(request)
+        reply = self._remote.complete(request, timeout=timeout)
+        # The server counts the first sample alone. Each of the others has a token that ends it.
+        uncounted = sum(self._count_tokens(other.text) + 1 for other in reply.others)
+        first, *others = (replace(r, text=thinking.answer(r.text)) for r in (reply, *reply.others))
+        return replace(first, reply_tokens=reply.reply_tokens + uncounted, others=tuple(others))
+
+    def _fit(self, request: Request) -> tuple[Request, Thinking]:
+        """`request` in llama.cpp's terms, for as many samples as have room in the context."""
+        thoughts = THOUGHT_TOKENS.get(request.reasoning or "none", 0)
+        switches = _template_switches(request, thinks=thoughts > 0)
+        messages = [vars(message) for message in request.messages]
+        chat = {"messages": messages, **request.fields, **switches}
+        prompt = self._post("apply-template", chat)["prompt"]
+        room = CONTEXT_TOKENS - self._count_tokens(prompt)
+
+        longest = min(request.max_tokens or CONTEXT_TOKENS, thoughts + _LONGEST_ANSWER)
+        samples = max(1, min(request.samples, room // min(longest, thoughts + _ROOM_AN_ANSWER)))
+        longest = max(1, min(longest, room // samples))
+        thoughts = min(thoughts, max(longest - _ROOM_AN_ANSWER, longest // 2))
+
+        grammar = request.fields.get("grammar", request.grammar)
+        thinking = Thinking(thoughts, prompt, str(grammar) if grammar else None)
+        own = {name: value for name, value in request.fields.items() if name != "grammar"}
+        fields = {**thinking.fields(), **own, **switches}
+        fitted = replace(
+            request, samples=samples, max_tokens=longest, reasoning=None, fields=fields
+        )
+        return fitted, thinking
+
+    def _count_tokens(self, text: str) -> int:
+        return len(self._post("tokenize", {"content": text})["tokens"])
+
+    def _post(self, route: str, body: object) -> Any:
+        return self._remote.post(f"{self._server.address}/{route}", body)
+
+
+def _template_switches(request: Request, thinks: bool) -> dict[str, object]:
+    """The chat template's variables: whether to think, and any that the user sets."""
+    own = request.fields.get("chat_template_kwargs", {})
+    merged = {"enable_thinking": thinks, **own} if isinstance(own, Mapping) else own
+    return {"chat_template_kwargs": merged}

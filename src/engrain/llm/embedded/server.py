@@ -1,41 +1,87 @@
-"""The embedded model's process: prints its address, and serves until its standard input closes."""
+"""The embedded model's process: prints its address, and serves until its standard input closes.
+
+    server.py WEIGHTS THREADS [LLAMA_SERVER]
+
+It runs llama.cpp from the `xllamacpp` wheel, or else keeps watch over a `llama-server`. With 0
+threads, llama.cpp chooses.
+"""
 
 import os
+import re
+import signal
+import subprocess
 import sys
+import threading
 
 CONTEXT_TOKENS = 8192
 SLOTS = 16
 """Replies that are written at once. Reading the weights is the cost, and they share it."""
+KEY_VARIABLE = "LLAMA_API_KEY"
+_BATCH_TOKENS = 512  # A caller that hangs up is noticed between batches of its prompt.
 
 
-def serve(weights: str) -> None:
+def serve_from_wheel(weights: str, threads: int) -> None:
     import xllamacpp
 
     settings = xllamacpp.CommonParams()
     settings.model.path = weights
     settings.hostnames = ["127.0.0.1"]
     settings.port = 0
-    settings.api_keys = [os.environ["ENGRAIN_SERVER_KEY"]]
+    settings.api_keys = [os.environ[KEY_VARIABLE]]
     settings.ui = False
+    settings.endpoint_slots = False
     settings.verbosity = 1  # Errors only.
     settings.n_ctx = CONTEXT_TOKENS
+    settings.n_batch = _BATCH_TOKENS
     settings.n_parallel = SLOTS
     settings.kv_unified = True  # The slots share the context, and samples share their prompt.
     settings.cache_ram_mib = 0  # The prompt in hand is reused; older ones would take gigabytes.
-    if threads := os.environ.get("ENGRAIN_THREADS") or _cores():
-        settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = int(threads)
+    if threads:
+        settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = threads
     server = xllamacpp.Server(settings)
     print(server.listening_address, flush=True)
-    sys.stdin.read()
-    os._exit(0)  # A clean stop would wait for the reply in progress.
+    threading.Event().wait()
 
 
-def _cores() -> int | None:
-    """llama.cpp counts the machine's physical cores, even where this process is given fewer."""
-    if sys.platform == "linux" and len(allowed := os.sched_getaffinity(0)) != os.cpu_count():
-        return len(allowed)
-    return None
+def serve_from_program(weights: str, threads: int, program: str) -> None:
+    """The same settings, as `llama-server` takes them."""
+    command = [
+        *(program, "--model", weights, "--host", "127.0.0.1", "--port", "0"),
+        *("--no-webui", "--no-slots", "--offline", "--jinja"),
+        *("--verbosity", "3"),  # The level at which it tells its port.
+        *("--ctx-size", str(CONTEXT_TOKENS), "--parallel", str(SLOTS)),
+        *("--batch-size", str(_BATCH_TOKENS), "--kv-unified", "--cache-ram", "0"),
+        # This changes nothing, but is refused by releases that can put no limit on thinking.
+        *("--reasoning-budget-message", ""),
+        *(("--threads", str(threads), "--threads-batch", str(threads)) if threads else ()),
+    ]
+    try:
+        server = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+    except OSError as error:
+        sys.exit(f"error: {error.strerror}")
+    assert server.stdout
+    announced = False
+    for line in server.stdout:
+        os.write(sys.stderr.fileno(), line)
+        if not announced and (found := re.search(rb"listening on (http://127\.0\.0\.1:\d+)", line)):
+            print(found[1].decode(), flush=True)
+            announced = True
+    status = server.wait()
+    sys.exit(128 - status if status < 0 else status)  # A signal, as a shell tells it.
+
+
+def _end_with_engrain() -> None:
+    """The pipe closes however Engrain ends. A clean stop would wait for the reply in progress."""
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    threading.Thread(target=_end_with_engrain, daemon=True).start()
+    if len(sys.argv) > 3:
+        serve_from_program(sys.argv[1], int(sys.argv[2]), sys.argv[3])
+    else:
+        serve_from_wheel(sys.argv[1], int(sys.argv[2]))
