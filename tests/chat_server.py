@@ -27,7 +27,13 @@ class Stream:
 
 def chunk(content=None, finish_reason=None, **delta):
     choice = {"index": 0, "delta": {"content": content, **delta}, "finish_reason": finish_reason}
-    return {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "m", "choices": [choice]}
+    return {
+        "id": "c",
+        "object": "chat.completion.chunk",
+        "created": 0,
+        "model": "m",
+        "choices": [choice],
+    }
 
 
 def usage_chunk(prompt, reply, **more):
@@ -98,7 +104,9 @@ class _Handler(BaseHTTPRequestHandler):
             else:
                 data = event if isinstance(event, str | bytes) else json.dumps(event)
                 try:
-                    self.wfile.write(data if isinstance(data, bytes) else f"data: {data}\n\n".encode())
+                    self.wfile.write(
+                        data if isinstance(data, bytes) else f"data: {data}\n\n".encode()
+                    )
                 except OSError:
                     self.server.hung_up.set()
                     return

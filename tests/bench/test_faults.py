@@ -1,6 +1,5 @@
 """The real command against a loopback LLM, while things go wrong."""
 
-from tests.bench.scripted import records
 import errno
 import json
 import signal
@@ -13,7 +12,7 @@ import pytest
 import engrain
 from engrain.bench import folder
 from engrain.llm.wrappers import cache
-from tests.bench.scripted import CONTEST, SUM, Scripted
+from tests.bench.scripted import CONTEST, SUM, Scripted, records
 from tests.chat_server import HANG_UP, STALL, Raw, completion
 
 
@@ -127,7 +126,9 @@ def test_a_failure_that_the_last_release_scored_heals_on_a_rerun(chat_server, tm
     chat_server.script = ["No program."]
     assert direct(chat_server, tmp_path, slice=":1").pass_at_k == {1: 0}
     for entry in tmp_path.glob("attempts/*/*/replies/*.json"):
-        entry.write_text(json.dumps({"reply": {"text": ""}, "max_tokens": None, "arrived_seconds": 1}))
+        entry.write_text(
+            json.dumps({"reply": {"text": ""}, "max_tokens": None, "arrived_seconds": 1})
+        )
     chat_server.script = [SUM]
     healed, again = (direct(chat_server, tmp_path, slice=":1") for _ in range(2))
     assert (healed.pass_at_k, healed.paid_calls, len(healed.notices)) == ({1: 1}, 1, 1)

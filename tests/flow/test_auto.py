@@ -1,6 +1,5 @@
 """`auto`, with an LLM that is scripted stage by stage. Everything else is real."""
 
-from engrain.llm import RefusedError
 import json
 import re
 import shutil
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 import engrain
 from engrain.flow.stress.generator import Generator
 from engrain.judge import CodeTest, Function, Judge, Problem, StreamTest, read_challenge
-from engrain.llm import OutageError, Reply
+from engrain.llm import OutageError, RefusedError, Reply
 from engrain.sandbox import Limits
 
 PROBLEM = Problem(

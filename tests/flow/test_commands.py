@@ -1,11 +1,10 @@
-from tests.chat_server import streamed
 import json
 import os
 import signal
 import subprocess
 import sys
 
-from tests.chat_server import STALL, Raw
+from tests.chat_server import STALL, Raw, streamed
 from tests.paths import ROOT
 
 LANTERNS = ROOT / "examples/problems/lanterns.md"

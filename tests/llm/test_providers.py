@@ -1,25 +1,19 @@
 from contextlib import suppress
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from engrain.llm import LLMSettings
-from engrain.llm.providers import ollama_url
-import pytest
 
 from engrain import UserError
 from engrain.llm import (
-    Budget,
+    LLMSettings,
     Message,
-    Meter,
     OutageError,
-    OutOfBudgetError,
     Request,
-    TooLongError,
     connect,
-    stack,
 )
-from engrain.llm.providers import PROVIDERS, Endpoint, find_endpoint
-from engrain.llm.remote import RemoteLLM
-from tests.chat_server import HANG_UP, STALL, Raw, completion
+from engrain.llm.providers import PROVIDERS, Endpoint, find_endpoint, ollama_url
+from tests.chat_server import Raw
 
 HELLO = Request([Message("user", "Hello")])
 

@@ -1,7 +1,5 @@
 """The `llm` teacher, and programs in the sandbox."""
 
-from engrain.llm import Message, Request
-from tests.chat_server import Raw
 import json
 import re
 
@@ -14,7 +12,8 @@ from engrain.learn import LLMTeacher, program_features
 from engrain.learn.cases import Case, find_option
 from engrain.learn.programs.run import ProgramFailure, ProgramInput, run_program
 from engrain.learn.teachers.llm import read_labels
-from engrain.llm import Reply
+from engrain.llm import Message, Reply, Request
+from tests.chat_server import Raw
 
 CARDS = Choice(criteria={"card": "About a card", "card_arrival": None, "other": None})
 STARS = Score(criteria=["1", "2", "3"])
@@ -201,7 +200,9 @@ def test_a_number_is_a_levels_position_in_a_dict_too(sandbox, returned, expected
 @pytest.mark.parametrize(
     "filtered",
     [
-        Raw(200, {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+        Raw(
+            200, {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}
+        ),
         Raw(400, {"error": {"code": "content_filter", "message": "The response was filtered"}}),
     ],
     ids=["Gemini", "Azure"],
@@ -214,7 +215,13 @@ def test_a_filtered_row_is_left_out_and_named(learn, question, rows, chat_server
         return filtered if json.dumps(rows[6]) in str(sent) else labeller.complete(request).text
 
     chat_server.script = [answer]
-    how = {"teacher": "llm", "model": "m", "base_url": chat_server.url, "budget": 40, "price": "1,5"}
+    how = {
+        "teacher": "llm",
+        "model": "m",
+        "base_url": chat_server.url,
+        "budget": 40,
+        "price": "1,5",
+    }
     first, again = (learn(question, rows, **how) for _ in range(2))
     assert (first.rows_refused, first.classifier.info.rows, again.teacher_calls) == (1, 39, 0)
     assert first.usage.cost == pytest.approx(first.teacher_calls * 200 / 1e6, rel=0.5)

@@ -127,7 +127,9 @@ FAILURES = {
 
 
 @pytest.mark.parametrize("failure", FAILURES.values(), ids=FAILURES)
-def test_a_providers_failure_is_retried_and_never_cached(chat_server, llm, tmp_path, pauses, failure):
+def test_a_providers_failure_is_retried_and_never_cached(
+    chat_server, llm, tmp_path, pauses, failure
+):
     cached = stack(llm, cache=ReplyCache(tmp_path))
     chat_server.script = [failure]
     with pytest.raises(OutageError) as outage:
@@ -139,7 +141,12 @@ def test_a_providers_failure_is_retried_and_never_cached(chat_server, llm, tmp_p
 
 
 def test_only_tries_that_the_model_began_are_metered(chat_server, llm):
-    chat_server.script = [error(429, ""), Raw(200, '{"choi'), completion("x", "error", (100, 7)), "Hi"]
+    chat_server.script = [
+        error(429, ""),
+        Raw(200, '{"choi'),
+        completion("x", "error", (100, 7)),
+        "Hi",
+    ]
     assert llm.complete(HELLO).usage == Usage(200, 0, 27)
 
 
@@ -170,7 +177,11 @@ def test_a_pause_may_be_named_as_a_date():
         (error(400, "maximum context length is 8"), TooLongError, "so long a prompt"),
         (error(400, "was filtered", code="content_filter"), RefusedError, "filter"),
         (error(403, "", metadata={"flagged_input": "x"}), RefusedError, "filter"),
-        (Raw(200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}), RefusedError, "OTHER"),
+        (
+            Raw(200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}),
+            RefusedError,
+            "OTHER",
+        ),
         (Stream([{"choices": [{"index": 0, "finish_reason": "OTHER"}]}]), RefusedError, "filter"),
         (Stream([chunk("def"), chunk(None, "content_filter")]), RefusedError, "filter"),
         (Stream([chunk(None, "stop", refusal="I cannot")]), RefusedError, "I cannot"),
@@ -209,8 +220,10 @@ def test_empty_cut_off_and_unmetered_replies(chat_server, llm):
 KEYS = "choices delta message content finish_reason index usage total_tokens error code type"
 JSON = st.recursive(
     st.none() | st.integers() | st.sampled_from(["stop", "completed", "error", "a", ""]),
-    lambda inner: st.lists(inner, max_size=2)
-    | st.dictionaries(st.sampled_from([*KEYS.split(), "response", "status", "output"]), inner),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from([*KEYS.split(), "response", "status", "output"]), inner)
+    ),
     max_leaves=8,
 )
 

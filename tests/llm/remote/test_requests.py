@@ -11,7 +11,9 @@ from tests.chat_server import Raw, Stream
 from tests.llm.remote.test_client import HELLO, error
 
 CAPPED = replace(HELLO, max_tokens=9999)
-RESPONSES_ONLY = error(404, "This model is only supported in v1/responses and not in v1/chat/completions.")
+RESPONSES_ONLY = error(
+    404, "This model is only supported in v1/responses and not in v1/chat/completions."
+)
 
 
 def body(model, request=HELLO):
@@ -88,7 +90,9 @@ def test_fields_that_a_model_refuses_are_not_sent_again(chat_server, llm):
     assert chat_server.bodies[-1].keys() == {"model", "messages", "max_completion_tokens"}
 
 
-def test_a_model_that_must_reason_is_asked_for_little_and_the_user_is_told(chat_server, llm, caplog):
+def test_a_model_that_must_reason_is_asked_for_little_and_the_user_is_told(
+    chat_server, llm, caplog
+):
     chat_server.script = [error(400, "'reasoning_effort' does not support 'none'"), "Hi"]
     llm.complete(replace(HELLO, reasoning="none"))
     assert [sent["reasoning_effort"] for sent in chat_server.bodies] == ["none", "low"]

@@ -52,7 +52,11 @@ def test_the_time_budget_ends_a_stalled_call(chat_server, llm):
 
 
 @settings(max_examples=40)
-@given(st.integers(1, 600_000), st.lists(st.integers(1, 200_000), min_size=1, max_size=8), st.integers(1, 3))
+@given(
+    st.integers(1, 600_000),
+    st.lists(st.integers(1, 200_000), min_size=1, max_size=8),
+    st.integers(1, 3),
+)
 def test_calls_side_by_side_never_pass_the_budget(budget, lengths, samples):
     def verbose(request):
         length = min(lengths[request.sample], request.max_tokens) * request.samples
@@ -70,7 +74,9 @@ def test_calls_side_by_side_never_pass_the_budget(budget, lengths, samples):
 @pytest.mark.parametrize(("budget", "cap"), [(140_000, None), (5000, 1000)])
 def test_calls_go_side_by_side_where_the_budget_has_room_for_them(budget, cap):
     all_four = threading.Barrier(4, timeout=30)
-    llm = stack(Relay("m", lambda _: Reply(str(all_four.wait()))), meter=Meter(Budget(tokens=budget)))
+    llm = stack(
+        Relay("m", lambda _: Reply(str(all_four.wait()))), meter=Meter(Budget(tokens=budget))
+    )
     calls = [in_background(lambda: llm.complete(replace(HELLO, max_tokens=cap))) for _ in range(4)]
     assert {call.result().text for call in calls} == set("0123")
 
@@ -84,9 +90,17 @@ def test_tries_that_fail_keep_to_the_budget_too(chat_server, llm):
 
 @pytest.mark.parametrize(
     ("price", "charged", "cost"),
-    [(None, None, None), (None, 0.5, 1.0), (2, 0.5, 0.0048), ("1,10", None, 0.006), ((1, 10, 0), None, 0.005)],
+    [
+        (None, None, None),
+        (None, 0.5, 1.0),
+        (2, 0.5, 0.0048),
+        ("1,10", None, 0.006),
+        ((1, 10, 0), None, 0.005),
+    ],
 )
-def test_the_cost_is_by_the_users_price_or_else_the_providers_word(chat_server, price, charged, cost):
+def test_the_cost_is_by_the_users_price_or_else_the_providers_word(
+    chat_server, price, charged, cost
+):
     counts = usage_chunk(1000, 200, prompt_cache_hit_tokens=500, cost=charged)
     chat_server.script, meter = [Stream([chunk("Hi", "stop"), counts])], Meter()
     with connect("gpt-x", chat_server.url, price=price) as llm:
