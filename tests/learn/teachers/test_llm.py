@@ -212,7 +212,11 @@ def test_a_filtered_row_is_left_out_and_named(learn, question, rows, chat_server
 
     def answer(sent):
         request = Request([Message(**message) for message in sent["messages"]])
-        return filtered if json.dumps(rows[6]) in str(sent) else labeller.complete(request).text
+        return (
+            filtered
+            if f'"load": {rows[6]["load"]:g},' in str(sent)
+            else labeller.complete(request).text
+        )
 
     chat_server.script = [answer]
     how = {

@@ -180,7 +180,7 @@ def test_a_pause_may_be_named_as_a_date():
         (
             Raw(200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}),
             RefusedError,
-            "OTHER",
+            "other",
         ),
         (Stream([{"choices": [{"index": 0, "finish_reason": "OTHER"}]}]), RefusedError, "filter"),
         (Stream([chunk("def"), chunk(None, "content_filter")]), RefusedError, "filter"),

@@ -248,7 +248,8 @@ def _trouble(standings: Iterable[Standing], results: Results) -> Iterable[str]:
             yield f"A checker failed on {unjudged} of {standing.strategy}'s attempts, which count as failed."
         rows = results.attempts[standing.strategy].items()
         if refused := [results.listings[i] for i, row in rows if any(map(_was_refused, row))]:
-            yield f"The provider refused {standing.strategy}'s prompt, which counts as failed, for: {_named(refused)}."
+            what = f"{standing.strategy}'s prompt, which counts as failed"
+            yield f"The provider refused {what}, for: {_named(refused)}."
         if not standing.unfinished:
             continue
         counts = {

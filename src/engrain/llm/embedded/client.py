@@ -33,9 +33,7 @@ class EmbeddedLLM:
             aside(f"Running {name} in {program}.")
         self._server = ServerProcess(weights, program, threads)
         endpoint = Endpoint(name, f"{self._server.address}/v1", Provider(may_be_empty=True))
-        self._remote = RemoteLLM(
-            endpoint, self._server.key, name=name, silence_seconds=None, retries=0
-        )
+        self._remote = RemoteLLM(endpoint, self._server.key, name=name, retries=0)
 
     def complete(self, request: Request) -> Reply:
         """Calls take turns, so that each finds the start of the last one's prompt worked out."""

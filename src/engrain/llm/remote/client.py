@@ -1,47 +1,32 @@
-"""Streaming a call, and trying again until the model itself has answered."""
+"""Trying a call until the model itself has answered, and counting what every try uses."""
 
-import json
 import math
-import socket
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 import tenacity
 
 from engrain.llm.prices import ListPrice
-from engrain.llm.providers import Endpoint
+from engrain.llm.providers import PROVIDERS, Endpoint
 from engrain.llm.remote import ollama
+from engrain.llm.remote.connection import Connection, SilenceError
 from engrain.llm.remote.failures import FailedTry
 from engrain.llm.remote.requests import Dialect
 from engrain.llm.remote.responses import Transcript
-from engrain.llm.types import OutageError, Reply, Request, TooLongError, Usage
-from engrain.support.errors import option
+from engrain.llm.types import OutageError, Reply, Request, Usage
 from engrain.support.output.notices import notice
 from engrain.support.output.progress import aside
 
 _RETRIES = 5
 _MOST_SILENCES = 2  # The provider may finish, and bill, each call that we give up on.
 _LONGEST_PAUSE_SECONDS = 120
-_CONNECT_SECONDS = 10
-_LARGEST_EVENT_BYTES = 32 << 20
 _LONGEST_REPLY_TOKENS = (
     4_000_000  # By the estimate, which errs high. No model writes a tenth of it.
 )
 _BACKOFF = tenacity.wait_exponential(0.5, max=8) + tenacity.wait_random(0, 0.25)
-# Routers drop a connection that is quiet for some minutes, as it is while a model thinks.
-_KEEP_ALIVE = [
-    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
-    *(
-        (socket.IPPROTO_TCP, getattr(socket, name), 30)
-        for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL")
-        if hasattr(socket, name)
-    ),
-]
 
 
 @dataclass
@@ -74,26 +59,13 @@ class RemoteLLM:
         key: str | None,
         *,
         name: str,
-        silence_seconds: float | None,
+        silence_seconds: float = math.inf,
         retries: int = _RETRIES,
     ) -> None:
         self.name, self.pricing = name, ListPrice(endpoint.model, endpoint.base_url)
         self._endpoint, self._key, self._dialect = endpoint, key, Dialect(endpoint)
-        self._silence_seconds, self._retries = silence_seconds or math.inf, retries
-        self._closed, self._told_of_effort = threading.Event(), False
-        base = httpx2.URL(endpoint.base_url)
-        self._base = base.copy_with(path=base.path.rstrip("/") + "/")
-        transport = httpx2.HTTPTransport(
-            proxy=_proxy_for(base),
-            socket_options=_KEEP_ALIVE,
-            limits=httpx2.Limits(max_connections=None),
-        )
-        self._http = httpx2.Client(
-            headers=(headers := endpoint.headers(key)),
-            follow_redirects="api-key" not in headers,  # Only a bearer is kept from another host.
-            transport=transport,
-            timeout=httpx2.Timeout(silence_seconds, connect=_CONNECT_SECONDS),
-        )
+        self._connection = Connection(endpoint.base_url, endpoint.headers(key), silence_seconds)
+        self._retries, self._closed, self._adopting = retries, threading.Event(), threading.Lock()
 
     def complete(self, request: Request) -> Reply:
         call = _Call(request, time.monotonic() + (request.patience_seconds or math.inf) + 1)
@@ -115,13 +87,13 @@ class RemoteLLM:
     def post(self, url: str, body: object) -> Any:
         """Call one of the server's other routes."""
         try:
-            return self._http.post(url, json=body).raise_for_status().json()
+            return self._connection.http.post(url, json=body).raise_for_status().json()
         except (httpx2.HTTPError, ValueError) as error:
             raise OutageError(self._describe(FailedTry.of("did not answer", error))) from None
 
     def close(self) -> None:
         self._closed.set()
-        self._http.close()
+        self._connection.http.close()
 
     def _try_until_understood(self, call: _Call) -> Reply:
         """Only its refusals say which fields a model takes. Later calls spare it those."""
@@ -131,20 +103,23 @@ class RemoteLLM:
         while True:
             try:
                 reply = self._try(call, request, dialect)
-                break
             except FailedTry as failure:
-                is_complaint = failure.status in (400, 404, 422) and failure.diagnosis.error in (
-                    OutageError,
-                    TooLongError,
-                )
-                if not (is_complaint and (mended := dialect.after(request, failure.detail))):
+                if not failure.is_about_the_request:
+                    self._adopt(dialect, request)
+                    raise
+                if not (mended := dialect.after(request, failure.detail)):
                     raise
                 dialect, request = mended
-        self._dialect = replace(dialect, refused=dialect.refused | self._dialect.refused)
-        if dialect.effort(request) == "low" != request.reasoning and not self._told_of_effort:
-            self._told_of_effort = True
+            else:
+                self._adopt(dialect, request)
+                return reply
+
+    def _adopt(self, dialect: Dialect, request: Request) -> None:
+        with self._adopting:
+            known = self._dialect
+            self._dialect = replace(known, refused=known.refused | dialect.refused)
+        if known.effort(request) == "none" and dialect.effort(request) == "low":
             notice(f"{self.name} cannot do without reasoning, so it is asked for little.")
-        return reply
 
     def _try(self, call: _Call, request: Request, dialect: Dialect) -> Reply:
         transcript = Transcript(request.prompt_tokens())
@@ -152,7 +127,7 @@ class RemoteLLM:
             call.tell(transcript.usage)
             reply = self._receive(call, dialect.path, dialect.body(request), transcript)
         except FailedTry as failure:
-            call.silences += (was_silent := isinstance(failure.__cause__, httpx2.ReadTimeout))
+            call.silences += (was_silent := isinstance(failure, SilenceError))
             if transcript.has_begun or was_silent:
                 call.wasted += transcript.usage
             call.tell(Usage())
@@ -171,47 +146,25 @@ class RemoteLLM:
         )
 
     def _receive(self, call: _Call, path: str, body: object, transcript: Transcript) -> Reply:
-        url, headers = self._base.copy_with(path=self._base.path + path), httpx2.Headers()
-        patience = min(self._silence_seconds, call.deadline - time.monotonic())
-        timeout = httpx2.Timeout(
-            max(patience, 0.001) if patience < 1e9 else None, connect=_CONNECT_SECONDS
-        )
-        sent = {
-            "content-type": "application/json"
-        }  # Escaped, since half a surrogate pair has no UTF-8.
-        try:
-            if self._closed.is_set():
-                raise _stopped("the run is over")
-            with self._http.stream(
-                "POST", url, content=json.dumps(body), headers=sent, timeout=timeout
-            ) as response:
-                headers = response.headers
-                for data in _events(response):
-                    transcript.take(data)
-                    call.tell(transcript.usage)
-                    if time.monotonic() > call.deadline or self._closed.is_set():
-                        raise _stopped("nobody is waiting for it")  # Hanging up ends the bill.
-                    if transcript.output_tokens > _LONGEST_REPLY_TOKENS:
-                        raise _stopped("its reply has no end")
-            is_ollama = transcript.is_from_ollama or self._endpoint.provider.cuts_prompts
-            reply = transcript.reply(may_be_empty=is_ollama or self._endpoint.provider.may_be_empty)
-        except FailedTry as failure:
-            failure.headers = headers
-            raise
-        except httpx2.ReadTimeout as error:
-            meaning = f"was silent for {patience:,.3g} s, so raise {option('max_silence')} if it thinks that long"
-            raise FailedTry.of(meaning, error) from error
-        except httpx2.HTTPError as error:
-            meaning = f"at {url.host} did not answer, so check that it is up"
-            raise FailedTry.of("broke off its reply" if headers else meaning, error) from error
-        root, model = self._base.join(".."), self._endpoint.model
-        if is_ollama and ollama.lost_context(
-            self._http, root, model, call.request, transcript.usage
-        ):
-            raise FailedTry.of(
-                ollama.ADVICE, f"it read {transcript.usage.input_tokens:,} tokens", heals=False
+        self._check_wanted(call, transcript)
+        with self._connection.stream(path, body, call.deadline - time.monotonic()) as events:
+            for data in events:
+                transcript.take(data)
+                call.tell(transcript.usage)
+                self._check_wanted(call, transcript)
+            provider = PROVIDERS["ollama"] if transcript.is_from_ollama else self._endpoint.provider
+            reply = transcript.reply(provider.may_be_empty)
+        if provider.cuts_prompts:
+            ollama.check_context(
+                self._connection, self._endpoint.model, call.request, transcript.usage
             )
         return reply
+
+    def _check_wanted(self, call: _Call, transcript: Transcript) -> None:
+        if time.monotonic() > call.deadline or self._closed.is_set():
+            raise FailedTry.of("was stopped", "nobody is waiting for it", heals=False)
+        if transcript.output_tokens > _LONGEST_REPLY_TOKENS:
+            raise FailedTry.of("was stopped", "its reply has no end", heals=False)
 
     def _gives_up(self, call: _Call, state: tenacity.RetryCallState) -> bool:
         too_late = time.monotonic() + state.upcoming_sleep > call.deadline
@@ -238,23 +191,6 @@ class RemoteLLM:
         return text.replace(self._key, "[key]") if self._key and len(self._key) >= 8 else text
 
 
-def _events(response: httpx2.Response) -> Iterator[str]:
-    """Some gateways ignore the wish for a stream, and their whole body is one event."""
-    if response.is_success and "event-stream" in response.headers.get("content-type", ""):
-        yield from filter(
-            None, (e.data for e in httpx2.EventSource(response, _LARGEST_EVENT_BYTES))
-        )
-        return
-    response.read()
-    if not response.is_success:
-        raise FailedTry.said(response.status_code, response.text)
-    yield from (response.text, "[DONE]")
-
-
-def _stopped(why: str) -> FailedTry:
-    return FailedTry.of("was stopped", why, heals=False)
-
-
 def _failure(state: tenacity.RetryCallState) -> FailedTry:
     failure = state.outcome and state.outcome.exception()
     assert isinstance(failure, FailedTry)
@@ -264,12 +200,3 @@ def _failure(state: tenacity.RetryCallState) -> FailedTry:
 def _pause(state: tenacity.RetryCallState) -> float:
     asked = _failure(state).pause_seconds
     return _BACKOFF(state) if asked is None else asked
-
-
-def _proxy_for(url: httpx2.URL) -> str | None:
-    """A transport of our own turns off the client's reading of `HTTPS_PROXY` and its like."""
-    if url.host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(url.host):
-        return None
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    return proxy and (proxy if "://" in proxy else f"http://{proxy}")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import Self
 
 from engrain.llm.types import OutageError, QuotaError, RefusedError, TooLongError
 
@@ -59,15 +60,23 @@ class FailedTry(Exception):
     headers: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def said(cls, status: int, complaint: str) -> "FailedTry":
+    def said(cls, status: int, complaint: str) -> Self:
         fitting = (
             d for d in _DIAGNOSES if status in d.statuses and re.search(d.pattern, complaint)
         )
         return cls(next(fitting), complaint, status)
 
     @classmethod
-    def of(cls, meaning: str, detail: object, heals: bool = True) -> "FailedTry":
+    def of(cls, meaning: str, detail: object, heals: bool = True) -> Self:
         return cls(Diagnosis((), "", OutageError, meaning, heals), str(detail))
+
+    @property
+    def is_about_the_request(self) -> bool:
+        """Whether other fields might be accepted."""
+        return self.status in (400, 404, 422) and self.diagnosis.error in (
+            OutageError,
+            TooLongError,
+        )
 
     @property
     def pause_seconds(self) -> float | None:

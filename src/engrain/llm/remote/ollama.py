@@ -5,10 +5,11 @@ from contextlib import suppress
 
 import httpx2
 
-from engrain.llm.remote.failures import TOO_LONG
+from engrain.llm.remote.connection import Connection
+from engrain.llm.remote.failures import TOO_LONG, FailedTry
 from engrain.llm.types import Request, Usage
 
-ADVICE = (
+_ADVICE = (
     "dropped part of a prompt that does not fit its context, so start Ollama with a larger one, "
     "as in OLLAMA_CONTEXT_LENGTH=32768 ollama serve"
 )
@@ -16,7 +17,12 @@ _DEFAULT_CONTEXT = 4096
 _SURELY_FITS = 1024
 
 
-def lost_context(
+def check_context(connection: Connection, model: str, request: Request, usage: Usage) -> None:
+    if _lost_context(connection.http, connection.base.join(".."), model, request, usage):
+        raise FailedTry.of(_ADVICE, f"it read {usage.input_tokens:,} tokens", heals=False)
+
+
+def _lost_context(
     http: httpx2.Client, root: httpx2.URL, model: str, request: Request, usage: Usage
 ) -> bool:
     """Whether the model wrote any of its reply without seeing the whole prompt.
