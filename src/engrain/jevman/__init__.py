@@ -5,7 +5,6 @@ trainer or an LLM client.
 """
 
 from engrain.jevman.arena.html import render_replay
-from engrain.jevman.arena.referee import GameResult
 from engrain.jevman.arena.standard import Played, play_game
 from engrain.jevman.arena.verify import Verification, verify
 from engrain.jevman.play import (
@@ -17,21 +16,18 @@ from engrain.jevman.play import (
     summarise,
 )
 from engrain.jevman.players.registry import LLM_PLAYER, Player, as_endpoint, is_url, load_player
-from engrain.jevman.protocol.recording import Entrant, Recording, Refused, read_recording
+from engrain.jevman.protocol.recording import Recording, Refused, read_recording
 from engrain.jevman.submission import enter, keep_games
-from engrain.jevman.training.vector_env import Turn, VectorEnv, offered_in, practice_scores
+from engrain.jevman.training.vector_env import VectorEnv, offered_in, practice_scores
 
 __all__ = [
     "LLM_PLAYER",
     "PUBLISHED_SCORES",
-    "Entrant",
-    "GameResult",
     "Played",
     "Player",
     "Recording",
     "Refused",
     "ScoreSummary",
-    "Turn",
     "VectorEnv",
     "Verification",
     "as_endpoint",

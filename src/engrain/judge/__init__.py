@@ -11,14 +11,7 @@ from engrain.judge.formats.saved import save_tests
 from engrain.judge.interfaces import Function, Streams
 from engrain.judge.judging import Judge
 from engrain.judge.languages import CPP, LANGUAGES, PYTHON, Language, language_named, language_of
-from engrain.judge.problem import (
-    Challenge,
-    Checker,
-    CodeTest,
-    Problem,
-    StreamTest,
-    Test,
-)
+from engrain.judge.problem import Challenge, Checker, CodeTest, Problem, StreamTest, Test
 from engrain.judge.verdicts import Result, Verdict, overall
 
 __all__ = [

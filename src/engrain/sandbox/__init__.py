@@ -2,16 +2,6 @@
 
 from engrain.sandbox.pool import Sandbox
 from engrain.sandbox.scripts import script
-from engrain.sandbox.types import Companions, Dialogue, Job, Limits, Run, Runtime, SandboxError
+from engrain.sandbox.types import Companions, Job, Limits, Run, Runtime, SandboxError
 
-__all__ = [
-    "Companions",
-    "Dialogue",
-    "Job",
-    "Limits",
-    "Run",
-    "Runtime",
-    "Sandbox",
-    "SandboxError",
-    "script",
-]
+__all__ = ["Companions", "Job", "Limits", "Run", "Runtime", "Sandbox", "SandboxError", "script"]

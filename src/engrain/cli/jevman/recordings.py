@@ -1,7 +1,5 @@
 """`engrain jevman verify` and `watch`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -21,12 +21,7 @@ from engrain.jevman.game.questions import (
     open_key,
     pose,
 )
-from engrain.jevman.game.rules import (
-    GAME_OVER,
-    PLAYING,
-    TOUCH_SQUARED,
-    GameState,
-)
+from engrain.jevman.game.rules import GAME_OVER, PLAYING, TOUCH_SQUARED, GameState
 
 GAME_SECONDS = 300.0
 TICK_SECONDS = 1 / 60

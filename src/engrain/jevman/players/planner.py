@@ -14,11 +14,7 @@ from engrain.jevman.game import rules
 from engrain.jevman.game.jit import Array, compiled, inner, record, records
 from engrain.jevman.game.maze import NEIGHBOUR, WALL
 from engrain.jevman.game.questions import JUNCTION, NONE, MazeQuestion, greedy_choice, pose
-from engrain.jevman.game.rules import (
-    PACMAN_SPEED,
-    PLAYING,
-    GameState,
-)
+from engrain.jevman.game.rules import PACMAN_SPEED, PLAYING, GameState
 from engrain.jevman.game.scheduler import TICK_SECONDS
 from engrain.jevman.players.determinize import Determinization, determinize
 from engrain.jevman.players.value_network import (

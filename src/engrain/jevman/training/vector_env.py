@@ -11,11 +11,7 @@ from engrain.jevman.game import scheduler
 from engrain.jevman.game.jit import Array, compiled, inner, records
 from engrain.jevman.game.questions import MazeQuestion
 from engrain.jevman.game.rules import fruit_of
-from engrain.jevman.game.scheduler import (
-    SENT,
-    UNSENT,
-    Match,
-)
+from engrain.jevman.game.scheduler import SENT, UNSENT, Match
 
 BatchPolicy = Callable[[Any], Array]
 """A record array of `Turn` in; the index of an option for each out."""
