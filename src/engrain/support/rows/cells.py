@@ -38,11 +38,6 @@ def in_blocks(source: str, rows: Iterable[T]) -> Iterator[list[T]]:
             advance(len(block))
 
 
-def pack_texts(texts: Sequence[str]) -> Block:
-    """Pack `texts`, which hold no NUL."""
-    return "\0".join(texts)
-
-
 def pack_values(values: Sequence[Any]) -> Block:
     if set(map(type, values)) == {float}:
         return np.array(values)

@@ -10,7 +10,7 @@ from typing import Any
 from engrain.support.columns import DecimalMark, as_text, parse_quantity
 from engrain.support.errors import UserError
 from engrain.support.output.notices import notice
-from engrain.support.rows.cells import Block, in_blocks, pack_texts, pack_values
+from engrain.support.rows.cells import Block, in_blocks, pack_values
 from engrain.support.rows.table import Table
 
 Record = tuple[int, list[Any]]
@@ -100,7 +100,7 @@ def table_from_grid(
     columns: dict[str, list[Block]] = {name: [] for name in names.values()}
     row_numbers = array("q")
     unnamed: set[int] = set()
-    pack = pack_texts if is_text else pack_values
+    pack = "\0".join if is_text else pack_values  # Texts come without NUL.
     for block in in_blocks(source, _without_total(source, body)):
         rows = [c if len(c) == len(header) else _fit(source, n, c, names, header) for n, c in block]
         for place, cells in enumerate(zip(*rows, strict=True)):

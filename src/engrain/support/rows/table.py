@@ -38,20 +38,21 @@ class Names:
 
     def __init__(self, names: Collection[str], source: str) -> None:
         self._names = names
-        self._source = source
+        self.source = source
 
     def __contains__(self, name: str) -> bool:
         return name in self._names or loose_name(name) in self._by_loose_name
 
     def find(self, name: str) -> str:
+        """The column that `name` means."""
         if name in self._names:
             return name
         if matches := self._by_loose_name.get(loose_name(name)):
             if len(matches) == 1:
                 return matches[0]
-            raise UserError(f"{name!r} could be any of {matches} in {self._source}; rename one.")
+            raise UserError(f"{name!r} could be any of {matches} in {self.source}; rename one.")
         raise UserError(
-            f"There is no column {name!r} in {self._source}; {suggest(name, self._names)}"
+            f"There is no column {name!r} in {self.source}; {suggest(name, self._names)}"
         )
 
     @cached_property
@@ -62,7 +63,7 @@ class Names:
         return names
 
 
-class Table:
+class Table(Names):
     """Made by `read_table`, `Table.from_rows` or `Table.from_columns`."""
 
     def __init__(
@@ -75,9 +76,8 @@ class Table:
     ) -> None:
         if not row_numbers or not columns:
             raise UserError(f"There are no rows in {source}; give at least one.")
-        self.source = source
+        super().__init__(columns, source)
         self.names = tuple(columns)
-        self._names = Names(columns, source)
         self._columns = columns
         self._row_numbers = row_numbers
         self._row_word = row_word
@@ -133,13 +133,6 @@ class Table:
     def __len__(self) -> int:
         return len(self._row_numbers)
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._names
-
-    def find(self, name: str) -> str:
-        """The column that `name` means, forgiving letter case, spaces and underscores."""
-        return self._names.find(name)
-
     def where(self, row: int, column: str | None = None) -> str:
         """The place of a row (counted from 0), as the user's editor or spreadsheet numbers it."""
         place = f"{self.source}, {self._row_word} {self._row_numbers[row]}"
@@ -181,14 +174,12 @@ class Table:
         """Decide a column's type. Keep the result to read later files and single rows by."""
         name = self.find(name)
         if name not in self._types:
-            self._types[name] = self._decide_type(name)
+            column = infer_column(name, sample := sample_cells(self._columns[name]))
+            if column.kind == "text" and (stray := stray_among_numbers(sample)):
+                why = f"since it has {stray[:40]!r}"
+                notice(f"{self.source}: reading column {name!r} as text, {why}.")
+            self._types[name] = self._as_spelled_here(column)
         return self._types[name]
-
-    def _decide_type(self, name: str) -> Column:
-        column = infer_column(name, self._sample(name))
-        if column.kind == "text" and (stray := stray_among_numbers(self._sample(name))):
-            notice(f"{self.source}: reading column {name!r} as text, since it has {stray[:40]!r}.")
-        return self._as_spelled_here(column)
 
     def numbers(self, column: Column) -> NDArray[np.float64]:
         """A column of numbers, or of dates as days since 1970, with NaN where there is none."""
@@ -258,7 +249,8 @@ class Table:
 
     @cached_property
     def _decimal_mark_of_other_columns(self) -> DecimalMark | None:
-        numeric = (n for n in self.names if infer_column(n, self._sample(n)).kind == "number")
+        types = (infer_column(name, sample_cells(cells)) for name, cells in self._columns.items())
+        numeric = (column.name for column in types if column.kind == "number")
         marks = {shown_decimal_mark(self._marked_cells(name)) for name in numeric} - {None}
         return marks.pop() if len(marks) == 1 else None
 
@@ -273,9 +265,6 @@ class Table:
             if isinstance(block, str) and "." not in block and "," not in block:
                 continue
             yield from (c for c in unpack(block) if isinstance(c, str) and re.search(r"[.,]\d", c))
-
-    def _sample(self, name: str) -> list[Any]:
-        return sample_cells(self._columns[name])
 
 
 def _check_width(source: str, columns: int, rows: int, values: int) -> None:
