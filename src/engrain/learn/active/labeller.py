@@ -31,9 +31,7 @@ class Labeller:
         """Show one bar for all rounds, and keep the last refusals unless there was nothing else."""
         with progress("Asking the teacher", most_rows, "row") as self._advance:
             yield
-        if self._refused and not any(
-            answer.probabilities for answer in self.store.answers.values()
-        ):
+        if self._refused and not any(each.probabilities for each in self.store.answers.values()):
             raise self._refuses_all()
         self.store.keep(self._refused)
 
@@ -66,10 +64,8 @@ class Labeller:
             self._file(pairs, at_random)
             return
         self._file([(row, answer) for row, answer in pairs if answer.probabilities], at_random)
-        for row, answer in pairs:
-            if (
-                not answer.probabilities and not self._failure
-            ):  # One row may have spoiled the whole reply.
+        for row, answer in pairs:  # One row may have spoiled the whole reply.
+            if not answer.probabilities and not self._failure:
                 self._call([row], at_random, wasted=answer)
 
     def _file(self, answers: list[tuple[Row, Answer]], at_random: bool) -> None:

@@ -1,6 +1,7 @@
 """Active learning: random rows to judge by, then varied ones, then the least certain."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -37,20 +38,17 @@ def to_hold_out(pool: Pool, budget: int | None) -> tuple[list[Row], list[Row]]:
     return pool.rows[:count], labelled[: min(len(labelled) // 3, count // 2)]
 
 
+@dataclass
 class ActiveSampler:
     """Answers that are already in the store count toward the budget, so a rerun pays nothing."""
 
-    def __init__(
-        self, pool: Pool, featurizer: Featurizer, labeller: Labeller, budget: int | None
-    ) -> None:
-        self._pool, self._featurizer, self._labeller, self._budget = (
-            pool,
-            featurizer,
-            labeller,
-            budget,
-        )
-        self.store = labeller.store
-        self._by_key = {row.key: row for row in pool.rows}
+    pool: Pool
+    featurizer: Featurizer
+    labeller: Labeller
+    budget: int | None
+
+    def __post_init__(self) -> None:
+        self.store, self._by_key = self.labeller.store, {row.key: row for row in self.pool.rows}
         self.random: list[Row] = []
         """Held-out rows that stand for all of the pool."""
         self.held: set[Row] = set()
@@ -58,28 +56,28 @@ class ActiveSampler:
 
     def sample(self, at_random: bool = False) -> Stop:
         """Ask until the budget or the rows run out or, with no budget, the curve is flat."""
-        with self._labeller.asking(self._budget and max(self._left, 0)):
+        with self.labeller.asking(self.budget and max(self._left, 0)):
             self._hold_out()
             return self._ask_for_teaching(at_random)
 
     def _ask_for_teaching(self, at_random: bool) -> Stop:
-        wanted = [row for row in self._pool.rows if not row.label and not self._is_asked(row)]
+        wanted = [row for row in self.pool.rows if not row.label and not self._is_asked(row)]
         if not wanted or self._left <= 0:
             return "budget" if wanted else "rows"
-        if self._budget and (at_random or self._left >= len(wanted)):
+        if self.budget and (at_random or self._left >= len(wanted)):
             stop: Stop = "rows" if self._left >= len(wanted) else "budget"
-            self._labeller.ask(wanted[: self._left])
+            self.labeller.ask(wanted[: self._left])
             return stop
-        candidates = wanted[: max(self._pool.most_compared, 2 * (self._budget or 0))]
+        candidates = wanted[: max(self.pool.most_compared, 2 * (self.budget or 0))]
         with threadpool_limits(1, "blas"):  # Its threads stall for each other on a busy machine.
             return self._ask_in_rounds(candidates)
 
     def _hold_out(self) -> None:
-        random, labelled = to_hold_out(self._pool, self._budget)
+        random, labelled = to_hold_out(self.pool, self.budget)
         self.random = list(self._ask_while_affordable(random, at_random=True))
         self.store.mark_as_random(self.random)
         if len(self.random) < len(random):  # The budget went on other rows, or with another seed.
-            self.random = [row for row in self._pool.rows if row.key in self.store.at_random]
+            self.random = [row for row in self.pool.rows if row.key in self.store.at_random]
         self.held = {*self.random, *self._ask_while_affordable(labelled)}
 
     def _ask_while_affordable(self, rows: Sequence[Row], at_random: bool = False) -> Sequence[Row]:
@@ -87,47 +85,35 @@ class ActiveSampler:
         unpaid = [place for place, row in enumerate(rows) if not self._is_asked(row)]
         left = max(self._left, 0)
         affordable = rows[: unpaid[left]] if left < len(unpaid) else rows
-        self._labeller.ask(affordable, at_random)
+        self.labeller.ask(affordable, at_random)
         return affordable
 
     def _ask_in_rounds(self, candidates: list[Row]) -> Stop:
-        labelled = [row for row in self._pool.rows if row.label][: self._pool.most_compared]
+        labelled = [row for row in self.pool.rows if row.label][: self.pool.most_compared]
         rows = list(dict.fromkeys([*candidates, *labelled, *self.asked]))
-        surrogate = Surrogate(self._pool, rows, self._featurizer)
+        surrogate = Surrogate(self.pool, rows, self.featurizer)
         places = {row: place for place, row in enumerate(rows)}
-        judges = {
-            places[row]: probabilities
-            for row in self.random
-            if (probabilities := self.probabilities(row))
-        }
-        options = len(self._pool.fixed.options) if self._pool.fixed else 2
+
+        def answers_by_place(some: Iterable[Row]) -> dict[int, Probabilities]:
+            return {places[row]: known for row in some if (known := self.probabilities(row))}
+
+        judges = answers_by_place(self.random)
+        options = len(self.pool.fixed.options) if self.pool.fixed else 2
         opening = max(2 * _SMALLEST_ROUND, 2 * options)
         while self._left > 0:
-            known = [row for row in (*labelled, *self.asked) if row not in self.held]
-            taught = {
-                places[row]: probabilities
-                for row in known
-                if (probabilities := self.probabilities(row))
-            }
+            taught = answers_by_place(r for r in (*labelled, *self.asked) if r not in self.held)
             among = np.flatnonzero([not self._is_asked(row) for row in candidates])
             if not len(among):
                 return "rows"
-            is_informed = len(set(map(likeliest, taught.values()))) > 1
-            if (
-                self._budget is None
-                and is_informed
-                and _is_flat(surrogate, taught, judges, opening)
-            ):
-                return "flat"
-            if self._budget is None and not is_informed and len(taught) >= _MOST_ALIKE:
+            if self.budget is None and _is_flat(surrogate, taught, judges, opening):
                 return "flat"
             count = max(round(_GROWTH * len(taught)), _SMALLEST_ROUND, opening - len(taught))
-            if is_informed and len(taught) >= opening:
+            if _differ(taught) and len(taught) >= opening:
                 chosen = surrogate.most_uncertain(min(count, self._left), among, taught)
             else:
                 chosen = surrogate.most_varied(min(count, self._left), among, list(taught))
-            self._labeller.ask([rows[place] for place in chosen])
-        return "budget" if self._budget else "rows"
+            self.labeller.ask([rows[place] for place in chosen])
+        return "budget" if self.budget else "rows"
 
     def probabilities(self, row: Row) -> Probabilities:
         """What is known of a row. The user's label always wins."""
@@ -144,12 +130,16 @@ class ActiveSampler:
     @property
     def answered(self) -> list[Row]:
         """The rows with the user's label, then those with the teacher's."""
-        labelled = [row for row in self._pool.rows if row.label]
+        labelled = [row for row in self.pool.rows if row.label]
         return labelled + [row for row in self.asked if not row.label and self.probabilities(row)]
 
     @property
     def _left(self) -> int:
-        return (self._budget or len(self._pool.rows)) - len(self.asked)
+        return (self.budget or len(self.pool.rows)) - len(self.asked)
+
+
+def _differ(answers: dict[int, Probabilities]) -> bool:
+    return len(set(map(likeliest, answers.values()))) > 1
 
 
 def _is_flat(
@@ -159,6 +149,8 @@ def _is_flat(
     opening: int,
 ) -> bool:
     """Whether doubling the answers added next to nothing."""
+    if not _differ(taught):
+        return len(taught) >= _MOST_ALIKE
     if len(taught) < max(_FEWEST_TO_STOP, 3 * opening) or not judges:
         return False
     earlier = dict(list(taught.items())[: len(taught) // 2])

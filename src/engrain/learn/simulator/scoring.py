@@ -91,16 +91,6 @@ class Scorer:
             self._resident.close()
 
 
-def is_arithmetic(code: str, features: Mapping[str, Array]) -> bool:
-    """Whether the program can be read with NumPy, given some options' `features`."""
-    nowhere = np.zeros(len(next(iter(features.values()))), bool)
-    try:
-        Arithmetic(code).scores(features, {}, nowhere)
-    except NotArithmeticError:
-        return False
-    return True
-
-
 class _Resident:
     """A program that stays in the sandbox, since starting one for each batch costs far more."""
 

@@ -3,14 +3,16 @@
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from engrain.flow import Check, Outcome, Prompts
+from engrain.learn.simulator.arithmetic import Arithmetic, NotArithmeticError
 from engrain.learn.simulator.games import Options, Simulator
-from engrain.learn.simulator.scoring import ProgramError, Scorer, Scorers, Variants, is_arithmetic
+from engrain.learn.simulator.scoring import ProgramError, Scorer, Scorers, Variants
 from engrain.learn.simulator.tuning import Array
 
 _PROMPTS = Prompts("engrain.learn")
@@ -121,8 +123,13 @@ class Trials:
         )
 
     def is_arithmetic(self, code: str) -> bool:
-        features = self._record(code, self.fixed[0]).features
-        return bool(features) and is_arithmetic(code, features)
+        """Whether the program can be read with NumPy."""
+        if features := self._record(code, self.fixed[0]).features:
+            nowhere = np.zeros(len(next(iter(features.values()))), bool)
+            with suppress(NotArithmeticError):
+                Arithmetic(code).scores(features, {}, nowhere)
+                return True
+        return False
 
     def _record(self, code: str, seed: int) -> _RecordingAgent:
         with self._scorers.open(code) as scorer:
