@@ -80,7 +80,7 @@ def test_serve_answers_the_benchmark_at_its_url_and_at_the_root(requests):
             expected = probabilities(map(jevman.as_endpoint(jevman.load_player("planner")), asked))
             for address in (url, url.removesuffix("v1/systemone")):
                 with ThreadPoolExecutor(4) as games:
-                    replies = games.map(realtime.HttpEndpoint(address, None, 30), asked)
+                    replies = games.map(realtime.http_endpoint(address, None, 30), asked)
                 assert probabilities(replies) == expected
         finally:
             server.terminate()

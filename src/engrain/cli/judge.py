@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from engrain.cli.common import Command, json_option, print_json, unconfined_option
+from engrain.cli.common import json_option, print_json, together, unconfined_option
 from engrain.support.errors import UserError
 from engrain.support.output.terminal import excerpts, printable
 
@@ -16,15 +16,12 @@ if TYPE_CHECKING:
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def checker_options(command: Command) -> Command:
-    """`--checker` and `--interactor`, for `engrain.judge.with_checkers`."""
-    checker = click.option(
-        "--checker", type=_FILE, help="A program that says whether an answer is right."
-    )
-    interactor = click.option(
+checker_options = together(
+    click.option("--checker", type=_FILE, help="A program that says whether an answer is right."),
+    click.option(
         "--interactor", type=_FILE, help="The program to talk with, in an interactive problem."
-    )
-    return checker(interactor(command))
+    ),
+)
 
 
 @click.command("judge")

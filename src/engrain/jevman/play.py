@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from engrain import decision
-from engrain.jevman.arena.realtime import HttpEndpoint, play_in_real_time, warm_up
-from engrain.jevman.arena.standard import Played, Responder, compile_arena, play_game
+from engrain.jevman.arena.realtime import http_endpoint, play_in_real_time, warm_up
+from engrain.jevman.arena.standard import Played, compile_arena, play_game
 from engrain.jevman.players.registry import KIND_OF_PLAYER, Player, as_endpoint, is_url, load_player
 from engrain.jevman.protocol.encode import Json
 from engrain.support.errors import UserError
@@ -83,11 +83,10 @@ def play(
 def _play_one(
     player: str | decision.Policy, name: str, models: Path | None, token: str | None, seed: int
 ) -> Played:
-    endpoint: Responder
     if not isinstance(player, str):
         endpoint = as_endpoint(player, may_refuse=not isinstance(player, Player))
     elif is_url(player):
-        endpoint = HttpEndpoint(player, token, _PATIENCE_SECONDS, retries=2)
+        endpoint = http_endpoint(player, token, _PATIENCE_SECONDS, retries=2)
     else:
         endpoint = as_endpoint(load_player(player, models, seed))
     return play_game(endpoint, seed, name)

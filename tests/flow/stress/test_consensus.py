@@ -75,5 +75,5 @@ def test_without_probes_the_guessed_tests_decide():
 
 
 def test_answers_to_different_probes_are_refused():
-    with pytest.raises(ValueError, match="same probes"):
+    with pytest.raises(ValueError, match="same inputs"):
         support(answering("12", "123"))

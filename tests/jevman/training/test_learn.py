@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from engrain import classifier, jevman
-from engrain.jevman.arena.realtime import HttpEndpoint
+from engrain.jevman.arena.realtime import http_endpoint
 from engrain.server import Settings, running
 from tests.chat_server import STALL
 
@@ -32,7 +32,7 @@ def test_the_clone_plays_and_serves_as_it_was_reported_to(run, tmp_path, request
     notes = classifier.read_info(tmp_path / "models" / "learned").notes
     assert notes["program"] == figures["code"] == (tmp_path / figures["program"]).read_text()
     with running(Settings(models=tmp_path / "models", port=0)) as url:
-        served = HttpEndpoint(f"{url}/v1/systemone", None, 60)(requests[0] | {"model": "learned"})
+        served = http_endpoint(f"{url}/v1/systemone", None, 60)(requests[0] | {"model": "learned"})
     expected = jevman.as_endpoint(jevman.load_player("learned"))(requests[0])
     assert served["answers"]["pacman"]["choice"] == expected["answers"]["pacman"]["choice"]
 

@@ -38,7 +38,7 @@ class Generator:
     def largest(self) -> str | None:
         """An input of the largest size, unless the small ones show that it is not."""
         run = self._run("largest")
-        made = not run.exit_code and not run.exceeded and self.small
+        made = not run.failed and self.small
         return run.output if made and len(run.output) >= len(self.small[-1]) else None
 
     def shrink(self, given: str, fails: Callable[[str], bool]) -> str:
@@ -58,7 +58,7 @@ class Generator:
 
     def _make(self, seeds: Sequence[_Seed]) -> list[str]:
         run = self._run("small", [(seed.size, seed.draws) for seed in seeds])
-        if run.exit_code or run.exceeded:
+        if run.failed:
             last_words = run.stderr.strip().rpartition("\n")[2]
             self.fault = f"it went past the limit on {run.exceeded}" if run.exceeded else last_words
             return []

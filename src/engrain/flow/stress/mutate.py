@@ -17,7 +17,7 @@ from engrain.support.python import parse_python
 
 T = TypeVar("T")
 
-_LONGEST_EXAMPLE = 4_000  # Characters. Longer inputs make slow probes, and tell no more apart.
+_LONGEST_EXAMPLE = 4_000  # Characters. Longer inputs are slow to run, and tell no more apart.
 _TRIES_A_VARIATION = 5
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")  # Anything else, such as 0110, is a word.
 _BITS = re.compile(r"1*0+1[01]*")

@@ -9,7 +9,7 @@ from threading import Event
 
 from engrain.decision import Client, EndpointError
 from engrain.jevman.arena.referee import MOST_IN_FLIGHT, TIMEOUT_MS, PendingCall, Referee
-from engrain.jevman.arena.standard import Played
+from engrain.jevman.arena.standard import Played, Responder
 from engrain.jevman.protocol.encode import WARM_UP, Json
 from engrain.support.errors import UserError
 from engrain.support.output.progress import aside
@@ -18,26 +18,18 @@ _SLEEP_SECONDS = 0.016
 _LONGEST_FRAME_SECONDS = 0.05
 _WARM_SECONDS, _WARM_UP_ATTEMPT_SECONDS, _WARM_UP_SECONDS = 1.8, 30, 300
 _GATEWAY_TIMEOUT = 504
+_COMPACT = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
 
 
-class HttpEndpoint:
-    """An endpoint at a URL, which is posted to exactly as given."""
-
-    def __init__(
-        self, url: str, token: str | None, timeout_seconds: float, retries: int = 0
-    ) -> None:
-        self._client = Client(
-            url, token, timeout_seconds=timeout_seconds, retries=retries, exact_url=True
-        )
-
-    def __call__(self, request: Json) -> Json:
-        body = json.dumps(request, separators=(",", ":"), ensure_ascii=False)
-        return self._client.post(body.encode())
+def http_endpoint(url: str, token: str | None, seconds: float, retries: int = 0) -> Responder:
+    """The endpoint at `url`, which is posted to exactly as given and has `seconds` to answer."""
+    client = Client(url, token, timeout_seconds=seconds, retries=retries, exact_url=True)
+    return lambda request: client.post(_COMPACT.encode(request).encode())
 
 
 def warm_up(url: str, token: str | None) -> None:
     """Ask the benchmark's warm-up question until the endpoint answers it promptly."""
-    endpoint = HttpEndpoint(url, token, _WARM_UP_ATTEMPT_SECONDS)
+    endpoint = http_endpoint(url, token, _WARM_UP_ATTEMPT_SECONDS)
     deadline = time.monotonic() + _WARM_UP_SECONDS
     while (started := time.monotonic()) < deadline:
         try:
@@ -55,7 +47,7 @@ def warm_up(url: str, token: str | None) -> None:
 
 def play_in_real_time(url: str, token: str | None, name: str, stop: Event) -> Played:
     """Play one game of up to 300 s. Setting `stop` abandons it."""
-    endpoint, referee = HttpEndpoint(url, token, TIMEOUT_MS / 1000), Referee(name)
+    endpoint, referee = http_endpoint(url, token, TIMEOUT_MS / 1000), Referee(name)
     arrivals: SimpleQueue[tuple[PendingCall, Json | str, float]] = SimpleQueue()
     frames, answer_ms = [], []
     with ThreadPoolExecutor(MOST_IN_FLIGHT) as callers:
@@ -79,7 +71,7 @@ def play_in_real_time(url: str, token: str | None, name: str, stop: Event) -> Pl
     return Played(referee.result(), referee.recording(frames), answer_ms)
 
 
-def _post(call: PendingCall, endpoint: HttpEndpoint) -> tuple[Json | str, float]:
+def _post(call: PendingCall, endpoint: Responder) -> tuple[Json | str, float]:
     """The reply, or why there is none, and the milliseconds that it took."""
     started = time.perf_counter()
     outcome: Json | str
