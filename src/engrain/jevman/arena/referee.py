@@ -9,15 +9,7 @@ from engrain.jevman.game.jit import Array, record, snapshot
 from engrain.jevman.game.maze import DIRECTIONS, PELLET_COUNT, PLACES
 from engrain.jevman.game.questions import ESCAPE, NAMES, NONE, MazeQuestion, key_text
 from engrain.jevman.game.rules import GHOST_STATES, GHOSTS, LIVES, GameState
-from engrain.jevman.game.scheduler import (
-    FRUIT_CHANGED,
-    GHOST_TURNED,
-    PACMAN_MOVED,
-    SENT,
-    UNSENT,
-    Match,
-    Note,
-)
+from engrain.jevman.game.scheduler import Match, Note
 from engrain.jevman.protocol.encode import Json, write_question, write_state
 from engrain.jevman.protocol.recording import now_text
 
@@ -133,8 +125,8 @@ class Referee:
         game, slots = snapshot(GameState, self.match.game), self.match.slots
         asked, questions = {}, {}
         for slot in sorted(slots, key=lambda slot: slot.serial):
-            if slot.stage == UNSENT:
-                slot.stage = SENT
+            if slot.stage == scheduler.UNSENT:
+                slot.stage = scheduler.SENT
                 asked[slot.serial] = question = snapshot(MazeQuestion, slot.question)
                 route = NONE
                 if question.has_fruit:
@@ -146,7 +138,7 @@ class Referee:
 
     def _is_pending(self, serial: int, question: MazeQuestion) -> bool:
         slot = self.match.slots[question.kind]
-        return slot.serial == serial and slot.stage == SENT
+        return slot.serial == serial and slot.stage == scheduler.SENT
 
     def _take(self, question: MazeQuestion, answer: Any, latency_ms: int) -> None:
         options = _options(question)
@@ -204,10 +196,10 @@ class Referee:
 
     def _read_notes(self) -> None:
         for note in take_notes(self.match):
-            if note.what in (PACMAN_MOVED, GHOST_TURNED):
+            if note.what in (scheduler.PACMAN_MOVED, scheduler.GHOST_TURNED):
                 self.decisions.append(decision_of(note))
                 continue
-            if note.what == FRUIT_CHANGED:
+            if note.what == scheduler.FRUIT_CHANGED:
                 fresh = snapshot(MazeQuestion, self.match.slots[note.subject].fresh)
                 self._hold(fresh, note.direction, None, source="fallback", reason="fruit changed")
             else:
@@ -232,7 +224,7 @@ def take_notes(match: Match) -> list[Note]:
 
 def decision_of(note: Note) -> list[Any]:
     """A turn as an entry in a recording's `decisions`."""
-    if note.what == PACMAN_MOVED:
+    if note.what == scheduler.PACMAN_MOVED:
         return [note.frame, key_text(note.key), DIRECTIONS[note.direction]]
     ghost = note.game.ghosts[note.subject]
     (x, y), mode = PLACES[ghost.tile], "chase" if note.game.chasing else "scatter"

@@ -5,40 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from engrain.jevman.game.maze import (
-    DIRECTIONS,
-    FAR,
-    FRUIT_TILE,
-    LAYOUT,
-    OPPOSITE,
-    PLACES,
-    WALKABLE,
-    WIDTH,
-    X,
-    Y,
-)
-from engrain.jevman.game.questions import (
-    ESCAPE,
-    NEARBY_STEPS,
-    NONE,
-    MazeQuestion,
-    Option,
-    ghosts_in,
-    is_trap,
-)
-from engrain.jevman.game.rules import (
-    EATEN,
-    FRIGHTENED,
-    FRUIT_POINTS,
-    FRUITS,
-    GHOST_STATES,
-    GHOSTS,
-    HOUSE,
-    Actor,
-    GameState,
-    fruit_of,
-    occupied,
-)
+from engrain.jevman.game import maze, questions, rules
+from engrain.jevman.game.questions import MazeQuestion, Option
+from engrain.jevman.game.rules import Actor, GameState
 
 Json = dict[str, Any]
 
@@ -71,9 +40,9 @@ _ADVICE_TO_HUNT = (
 _ADVICE_ON_FRUIT = "The route tagged FRUIT gets you {points} bonus points before they vanish."
 
 _GHOST_LETTERS = "BKIC"
-_MAZE = np.frombuffer("".join(LAYOUT).encode(), np.uint8)
+_MAZE = np.frombuffer("".join(maze.LAYOUT).encode(), np.uint8)
 _MARKS = np.frombuffer(b" .o", np.uint8)
-CELL = Y * WIDTH + X
+CELL = maze.Y * maze.WIDTH + maze.X
 """[tile]: its place in the maze's rows, joined."""
 
 
@@ -81,7 +50,7 @@ def write_state(game: GameState) -> Json:
     fruit = None
     if game.fruit_left > 0:
         kind, points = _fruit(game)
-        x, y = PLACES[FRUIT_TILE]
+        x, y = maze.PLACES[maze.FRUIT_TILE]
         seconds = _round1(game.fruit_left)
         fruit = {"kind": kind, "points": points, "x": x, "y": y, "seconds_left": seconds}
     return {
@@ -91,8 +60,8 @@ def write_state(game: GameState) -> Json:
         "frightened_seconds_left": _round1(game.fright_left),
         "pacman": _whereabouts(game.pacman),
         "ghosts": {
-            name: _whereabouts(ghost) | {"state": GHOST_STATES[ghost.state]}
-            for name, ghost in zip(GHOSTS, game.ghosts, strict=True)
+            name: _whereabouts(ghost) | {"state": rules.GHOST_STATES[ghost.state]}
+            for name, ghost in zip(rules.GHOSTS, game.ghosts, strict=True)
         },
         "pellets_left": game.pellets_left,
         "lives": game.lives,
@@ -104,21 +73,21 @@ def write_state(game: GameState) -> Json:
 
 def _draw(game: GameState) -> list[str]:
     cells = _MAZE.copy()
-    cells[CELL[:WALKABLE]] = _MARKS[game.pellets[:WALKABLE]]
+    cells[CELL[: maze.WALKABLE]] = _MARKS[game.pellets[: maze.WALKABLE]]
     if game.fruit_left > 0:
-        cells[CELL[FRUIT_TILE]] = ord("F")
+        cells[CELL[maze.FRUIT_TILE]] = ord("F")
     for letter, ghost in zip(_GHOST_LETTERS, game.ghosts, strict=True):
-        if ghost.state != HOUSE:
-            mark = {FRIGHTENED: letter.lower(), EATEN: "e"}.get(ghost.state, letter)
-            cells[CELL[occupied(ghost)]] = ord(mark)
-    cells[CELL[occupied(game.pacman)]] = ord("P")
+        if ghost.state != rules.HOUSE:
+            mark = {rules.FRIGHTENED: letter.lower(), rules.EATEN: "e"}.get(ghost.state, letter)
+            cells[CELL[rules.occupied(ghost)]] = ord(mark)
+    cells[CELL[rules.occupied(game.pacman)]] = ord("P")
     text = cells.tobytes().decode()
-    return [text[start : start + WIDTH] for start in range(0, len(text), WIDTH)]
+    return [text[start : start + maze.WIDTH] for start in range(0, len(text), maze.WIDTH)]
 
 
 def _whereabouts(actor: Actor) -> Json:
-    x, y = PLACES[occupied(actor)]
-    return {"x": x, "y": y, "dir": DIRECTIONS[actor.direction]}
+    x, y = maze.PLACES[rules.occupied(actor)]
+    return {"x": x, "y": y, "dir": maze.DIRECTIONS[actor.direction]}
 
 
 def _round1(value: float) -> float:
@@ -128,7 +97,8 @@ def _round1(value: float) -> float:
 
 
 def _fruit(game: GameState) -> tuple[str, int]:
-    return FRUITS[fruit_of(game.level)], int(FRUIT_POINTS[fruit_of(game.level)])
+    fruit = rules.fruit_of(game.level)
+    return rules.FRUITS[fruit], int(rules.FRUIT_POINTS[fruit])
 
 
 def write_question(game: GameState, question: MazeQuestion, fruit_route: int) -> Json:
@@ -136,26 +106,26 @@ def write_question(game: GameState, question: MazeQuestion, fruit_route: int) ->
     sentences = [_ADVICE_TO_EAT]
     if game.fright_left > 0:
         sentences = [_ADVICE_TO_HUNT.format(seconds=_round1(game.fright_left))]
-    if fruit_route != NONE:
+    if fruit_route != questions.NONE:
         sentences.append(_ADVICE_ON_FRUIT.format(points=_fruit(game)[1]))
     closing = write_closing(question.kind, question.tile, question.heading, question.threats)
     criteria = {
-        DIRECTIONS[option.direction]: _describe(game, option, option.direction == fruit_route)
+        maze.DIRECTIONS[option.direction]: _describe(game, option, option.direction == fruit_route)
         for option in question.options[: question.count]
     }
     return {"type": "choice", "instructions": " ".join([*sentences, closing]), "criteria": criteria}
 
 
 def write_closing(kind: int, tile: int, heading: int, threats: int) -> str:
-    way = DIRECTIONS[heading]
-    if kind == ESCAPE:
+    way = maze.DIRECTIONS[heading]
+    if kind == questions.ESCAPE:
         verb = "is" if threats.bit_count() == 1 else "are"
         return (
             f"You are running {way} through a corridor and {_names(threats)} {verb} in the "
             "corridor ahead or can block the junction at its end before you get there. "
-            f"Keep going {way}, or turn back {DIRECTIONS[OPPOSITE[heading]]} right now?"
+            f"Keep going {way}, or turn back {maze.DIRECTIONS[maze.OPPOSITE[heading]]} right now?"
         )
-    x, y = PLACES[tile]
+    x, y = maze.PLACES[tile]
     return (
         f"You are approaching junction ({x},{y}) heading {way}. Pick the direction to take there."
     )
@@ -167,34 +137,34 @@ def _describe(game: GameState, option: Option, is_fruit_route: bool) -> str:
         kind, points = _fruit(game)
         worth = f"{_steps(option.fruit)}, worth {points} points"
         phrases.append(f"FRUIT — fastest safe-looking way to the {kind} ({worth})")
-    if option.pellet == FAR:
+    if option.pellet == maze.FAR:
         phrases.append("nearest pellet not reachable this way")
     else:
         phrases.append(f"nearest pellet {_steps(option.pellet)} away")
     phrases.append(f"{_count(option.corridor_pellets, 'pellet')} in the next corridor")
     phrases += _warnings(option)
-    if game.fright_left == 0 and option.power != FAR:
+    if game.fright_left == 0 and option.power != maze.FAR:
         phrases.append(f"power pellet {_steps(option.power)} away")
-    if game.fright_left > 0 and option.prey != FAR:
+    if game.fright_left > 0 and option.prey != maze.FAR:
         phrases.append(f"frightened ghost {_steps(option.prey)} away")
-    return f"Go {DIRECTIONS[option.direction]}: {'; '.join(phrases)}"
+    return f"Go {maze.DIRECTIONS[option.direction]}: {'; '.join(phrases)}"
 
 
 def _warnings(option: Option) -> list[str]:
     phrases = ["no dangerous ghost reachable this way"]
-    if option.ghost != FAR:
+    if option.ghost != maze.FAR:
         motion = "coming toward you" if option.approaching else "moving away"
         phrases = [f"nearest dangerous ghost {_steps(option.ghost)} away, {motion}"]
     if option.nearby >= 2:
-        phrases.append(f"{option.nearby} dangerous ghosts within {NEARBY_STEPS} steps")
+        phrases.append(f"{option.nearby} dangerous ghosts within {questions.NEARBY_STEPS} steps")
     if option.blockers:
         phrases.append(f"DANGER: {_names(option.blockers)} in this corridor")
-    if is_trap(option):
+    if questions.is_trap(option):
         phrases.append(
             f"TRAP: {_names(1 << option.rival)} can reach the next junction in "
             f"{_steps(option.rival_steps)}, you need {option.my_steps}"
         )
-    elif option.rival_steps != FAR:
+    elif option.rival_steps != maze.FAR:
         phrases.append(
             f"you reach the next junction in {_steps(option.my_steps)}, "
             f"{_steps(option.rival_steps - option.my_steps)} before any ghost"
@@ -203,7 +173,7 @@ def _warnings(option: Option) -> list[str]:
 
 
 def _names(ghosts: int) -> str:
-    return " and ".join(name.title() for name in ghosts_in(ghosts))
+    return " and ".join(name.title() for name in questions.ghosts_in(ghosts))
 
 
 def _steps(count: int) -> str:
