@@ -238,3 +238,8 @@ def test_whatever_the_fixes_no_passed_check_is_ever_lost(programs, doubtful):
     for draft in repair(first, checks, lambda _: fixes.pop(), 6, trusted):
         assert set(draft.code) >= passed
         passed = set(draft.code)
+
+
+def test_generated_tests_are_counted_though_no_program_came(solve):
+    solution, _ = solve([*reasoning(), OutageError("Down.")])
+    assert (solution.code, solution.generated.total) == ("", 1)

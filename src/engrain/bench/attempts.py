@@ -73,36 +73,36 @@ class FlowSolver:
 
 @dataclass(frozen=True)
 class AttemptWorker:
-    """Does tasks. Without a solver it only judges."""
+    """Does jobs. Without a solver it only judges."""
 
     solver: FlowSolver | None
     language: str
 
-    def here(self, task: AttemptJob, folder: BenchFolder, sandbox: Sandbox) -> FinishedAttempt:
-        return FinishedAttempt(task.place, self._attempt(task, folder.home(task.place), sandbox))
+    def here(self, job: AttemptJob, folder: BenchFolder, sandbox: Sandbox) -> FinishedAttempt:
+        return FinishedAttempt(job.place, self._attempt(job, folder.home(job.place), sandbox))
 
-    def elsewhere(self, task: AttemptJob, confined: bool) -> FinishedAttempt:
+    def elsewhere(self, job: AttemptJob, confined: bool) -> FinishedAttempt:
         """On a machine that cannot see the output folder, and so sends its files back."""
         cache_folder().mkdir(parents=True, exist_ok=True)
         with (
             Sandbox(confined=confined) as sandbox,
             tempfile.TemporaryDirectory(prefix="attempt-", dir=cache_folder()) as scratch,
         ):
-            attempt = self._attempt(task, home := Path(scratch), sandbox)
+            attempt = self._attempt(job, home := Path(scratch), sandbox)
             written = filter(Path.is_file, home.rglob("*"))
             files = {file.relative_to(home).as_posix(): file.read_bytes() for file in written}
-        return FinishedAttempt(task.place, attempt, files)
+        return FinishedAttempt(job.place, attempt, files)
 
-    def _attempt(self, task: AttemptJob, home: Path, sandbox: Sandbox) -> Attempt:
-        problem = task.challenge.problem
+    def _attempt(self, job: AttemptJob, home: Path, sandbox: Sandbox) -> Attempt:
+        problem = job.challenge.problem
         try:
             if self.solver:
-                attempt = self.solver(problem, task.place, home, sandbox)
+                attempt = self.solver(problem, job.place, home, sandbox)
             else:
-                attempt = Attempt(code=task.code)
+                attempt = Attempt(code=job.code)
             if attempt.outcome == "judged":
                 judge = Judge(problem, sandbox, language_named(self.language))
-                attempt.verdict, attempt.failure = _verdict(judge, task.challenge, attempt.code)
+                attempt.verdict, attempt.failure = _verdict(judge, job.challenge, attempt.code)
             return attempt
         except (OSError, SandboxError):  # A full disk is no fault of one problem.
             raise

@@ -19,7 +19,7 @@ _PROBLEMS_THAT_END_A_ROUND = 8
 
 @dataclass(frozen=True)
 class Runner:
-    """`spread` does tasks, and gives each result as it is ready."""
+    """`spread` does jobs, and gives each result as it is ready."""
 
     source: ProblemSet
     folder: BenchFolder
@@ -48,14 +48,14 @@ class Runner:
         """Takes what is settled out of `due`. An LLM that is down is not asked for every attempt."""
         troubled: set[int] = set()  # The problems that met an outage since the last good attempt.
 
-        def tasks() -> Iterator[AttemptJob]:
-            for task in self._tasks(dict(due)):
+        def jobs() -> Iterator[AttemptJob]:
+            for job in self._jobs(dict(due)):
                 if len(troubled) >= _PROBLEMS_THAT_END_A_ROUND:
                     return
-                if task.place.problem not in troubled:
-                    yield task
+                if job.place.problem not in troubled:
+                    yield job
 
-        with closing(self.spread(tasks())) as results:
+        with closing(self.spread(jobs())) as results:
             for done in results:
                 self.folder.save_attempt(done.place, done.attempt, done.files)
                 if done.attempt.outcome == "outage":
@@ -65,7 +65,7 @@ class Runner:
                     del due[done.place]
                 yield done
 
-    def _tasks(self, due: dict[Place, str]) -> Iterator[AttemptJob]:
+    def _jobs(self, due: dict[Place, str]) -> Iterator[AttemptJob]:
         """Problem by problem, so that a run cut short still compares like with like."""
         places: dict[int, list[Place]] = {}
         for place in due:

@@ -13,7 +13,8 @@ from engrain.judge import Test
 class Best:
     """The best program so far, and what is known of it."""
 
-    draft: Draft
+    draft: Draft | None
+    """None until a program has been written."""
     run: RunContext
     """The context that it was judged in."""
     generated: Sequence[PassesTest] = ()

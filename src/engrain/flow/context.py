@@ -43,6 +43,9 @@ from engrain.support.parallel import in_background
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
+HALTS = (OutOfBudgetError, OutageError)
+"""What ends a run early, with the best program so far."""
+
 _REASONING_SHARE = 0.5  # The rest of each budget is kept for code.
 _MOST_EXAMPLES_SHOWN = 5
 
@@ -87,8 +90,8 @@ class RunContext:
         judge = Judge(problem, self.sandbox, self.language)
         return replace(self, problem=problem, judge=judge, wrote_checker=True)._with_public_checks()
 
-    def generated_checks(self, tests: Sequence[Test]) -> list[PassesTest]:
-        """Checks for the LLM's tests, less any whose input already has an answer."""
+    def log_generated_tests(self, tests: Sequence[Test]) -> list[PassesTest]:
+        """Record the LLM's tests, less any whose input has an answer, and give their checks."""
         answered = {_question(test) for test in self.problem.public_tests}
         new = {_question(test): test for test in tests if _question(test) not in answered}
         return self._checks("generated", new.values())
@@ -158,8 +161,7 @@ class Calls(Generic[T]):
         self._futures: list[Future[Sequence[T]]] = list(map(in_background, calls))
 
     def __enter__(self) -> list[T]:
-        halts = (OutOfBudgetError, OutageError)
-        arrived = (f for f in self._futures if not isinstance(f.exception(), halts))
+        arrived = (f for f in self._futures if not isinstance(f.exception(), HALTS))
         return [value for future in arrived for value in future.result()]
 
     def __exit__(self, raised: object, *_: object) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,8 +12,8 @@ from engrain.flow.checks import Check, Draft
 from engrain.flow.context import RunContext
 from engrain.flow.log.folder import RunFolder
 from engrain.flow.log.html import write_story
-from engrain.flow.solution import Evidence, Solution, Status, Stop, Tally
-from engrain.flow.strategies import STRATEGIES, Steps, debug
+from engrain.flow.solution import Solution, Status, Stop, Tally
+from engrain.flow.strategies import STRATEGIES, debug
 from engrain.judge import (
     PYTHON,
     Judge,
@@ -142,10 +142,8 @@ def _start(problem: Problem, llm: LLM, sandbox: Sandbox, settings: SolveSettings
 def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
     own = None if own_code is None else run.log.draft(run.problem.interface.complete(own_code))
     best, stopped, reason = _follow(debug(run, own) if own else STRATEGIES[strategy](run), run)
-    run, draft, evidence = (
-        (best.run, best.draft, best.evidence) if best else (run, None, Evidence())
-    )
-    examples, generated = run.problem.public_tests, best.generated if best else ()
+    run, draft, evidence, generated = best.run, best.draft, best.evidence, best.generated
+    examples = run.problem.public_tests
     status: Status = "outage" if stopped == "outage" else "unsolved"
     if draft and not draft.failing(run.public_checks):
         if examples and evidence.level == "none":
@@ -154,7 +152,7 @@ def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
             status = "doubtful" if evidence.doubt else "solved" if examples else "unchecked"
     # Of the LLM's guessed tests, only those that the program bears out are saved.
     borne_out = [check.test for check in generated if draft and draft.outcome(check).passed]
-    if tests := [*examples, *(best.tests if best else ()), *borne_out]:
+    if tests := [*examples, *best.tests, *borne_out]:
         save_tests(run.problem, tests, run.log.path / "tests")
     return Solution(
         status=status,
@@ -163,7 +161,7 @@ def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
         public=_tally(draft, run.public_checks if examples else ()),
         generated=_tally(draft, generated),
         evidence=evidence,
-        counter_example=best.counter_example if best else None,
+        counter_example=best.counter_example,
         stopped=stopped,
         reason=reason,
         skipped=dict(run.log.skipped),
@@ -175,32 +173,32 @@ def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
     )
 
 
-def _follow(steps: Steps, run: RunContext) -> tuple[Best | None, Stop, str]:
+def _follow(steps: Iterator[Best], run: RunContext) -> tuple[Best, Stop, str]:
     """Run a strategy to its end, or as far as it gets."""
-    best: Best | None = None
+    best = Best(None, run)
     try:
-        for better in filter(None, steps):
-            if not best or better.draft is not best.draft:
+        for better in steps:
+            if better.draft and better.draft is not best.draft:
                 run.log.best(better.draft)
             best = better
             if run.meter.out_of_time:
                 raise OutOfBudgetError("time")
     except OutOfBudgetError as budget:
-        return _salvage(best, run), "budget", f"The budget of {budget} ran out."
+        return _salvage(best), "budget", f"The budget of {budget} ran out."
     except OutageError as outage:
-        return _salvage(best, run), "outage", str(outage)
+        return _salvage(best), "outage", str(outage)
     except KeyboardInterrupt:
-        return _salvage(best, run), "interrupted", "You interrupted the run."
+        return _salvage(best), "interrupted", "You interrupted the run."
     return best, "finished", ""
 
 
-def _salvage(best: Best | None, run: RunContext) -> Best | None:
+def _salvage(best: Best) -> Best:
     """A run that is cut short may hold programs that are paid for, and not yet weighed."""
-    public, written = (best.run if best else run).public_checks, list(run.log.drafts.values())
-    if not written or (best and not best.draft.failing(public)):
+    log, public = best.run.log, best.run.public_checks
+    if not log.drafts or (best.draft and not best.draft.failing(public)):
         return best
-    best = best or Best(written[0], run)
-    run.log.best(closest := max([best.draft, *written], key=lambda draft: draft.merit(public)))
+    written = filter(None, [best.draft, *log.drafts.values()])
+    log.best(closest := max(written, key=lambda draft: draft.merit(public)))
     return replace(best, draft=closest)
 
 

@@ -1,14 +1,14 @@
 """The flows. Each yields its best program so far, so that it can be stopped at any moment."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 from engrain.flow import stages
 from engrain.flow.best import Best
 from engrain.flow.checks import Draft
-from engrain.flow.context import Calls, RunContext
+from engrain.flow.context import HALTS, Calls, RunContext
 from engrain.flow.repair import Fault, first_passing, repair
 from engrain.flow.stages import Notes, Plan
 from engrain.flow.stress.candidates import Candidates, DebugCandidates
@@ -23,16 +23,14 @@ MOST_FURTHER_WAVES = 3
 TOKENS_FOR_SAMPLES = 5_000  # Past this, another guess costs more than thinking does.
 PLANS_REPAIRED = 2
 
-Steps = Iterator[Best | None]
 
-
-def direct(run: RunContext) -> Steps:
+def direct(run: RunContext) -> Iterator[Best]:
     """One good prompt: the baseline."""
     for draft in stages.likeliest_program(run):
         yield Best(draft, run)
 
 
-def paper(run: RunContext) -> Steps:
+def paper(run: RunContext) -> Iterator[Best]:
     """AlphaCodium (Ridnik, Kredo and Friedman, arXiv 2401.08500): think in words, then test."""
     # A stage that the LLM cannot produce gives nothing, and the later ones do without it.
     notes = Notes(stages.reflect(run))
@@ -40,12 +38,13 @@ def paper(run: RunContext) -> Steps:
     notes = Notes(stages.review_reflection(run, notes), notes.explanations)
     plans = stages.rank(run, notes, stages.propose(run, notes))
     tests = stages.review_tests(run, notes, stages.invent_tests(run, notes))
-    public, generated = run.public_checks, run.generated_checks(tests)
+    public, generated = run.public_checks, run.log_generated_tests(tests)
 
     briefs: list[tuple[Notes, Plan | None]] = [(notes, plan) for plan in plans] or [(notes, None)]
     briefs.append((Notes(), None))  # The notes may be what misleads: try the bare statement too.
     tries = (d for i, brief in enumerate(briefs) for d in stages.write_code(run, *brief, i))
     fix, best = partial(stages.fix, run, notes), None
+    yield Best(None, run, generated)
     for best in first_passing(tries, public):
         yield Best(best, run, generated)
     # The generated tests may be wrong, so the public ones stand behind them as anchors.
@@ -57,9 +56,11 @@ def paper(run: RunContext) -> Steps:
             yield Best(best := fixed, run, generated)
 
 
-def auto(run: RunContext) -> Steps:
+def auto(run: RunContext) -> Iterator[Best]:
     """Spend by difficulty, and trust what programs do over what the LLM says they should."""
-    candidates = yield from guess(run, Candidates)
+    samples = stages.sample(run, FIRST_SAMPLES, 0)
+    with stages.write_checker(run) as checkers:
+        yield from guess(candidates := Candidates(with_sound_checker(run, checkers)), samples)
     if hard := not candidates.survivors:
         yield from think(candidates, mend_closest=True)
     if candidates.survivors:
@@ -68,48 +69,52 @@ def auto(run: RunContext) -> Steps:
         yield from think(candidates)
 
 
-def debug(run: RunContext, own: Draft) -> Steps:
+def debug(run: RunContext, own: Draft) -> Iterator[Best]:
     """Find the smallest input that the user's program fails, and the least change that mends it."""
     run = replace(run, minimal_fixes=True)
-    yield DebugCandidates(run, own).best()
-    candidates = yield from guess(run, partial(DebugCandidates, own=own))
+    samples = stages.sample(run, FIRST_SAMPLES, 0)
+    with stages.write_checker(run) as checkers:
+        candidates = DebugCandidates(with_sound_checker(run, checkers), own)
+        try:
+            yield from guess(candidates, samples)
+        except HALTS:  # The samples that came can still be held against it.
+            candidates.add_tools([], [])
+            yield candidates.best()
+            raise
     yield from cross_examine(candidates)
     if candidates.split() or not candidates.faultless():
         yield from think(candidates)
 
 
-def guess(
-    run: RunContext, new_candidates: Callable[[RunContext], Candidates]
-) -> Generator[Best | None, None, Candidates]:
+def guess(candidates: Candidates, first_samples: Calls[Draft]) -> Iterator[Best]:
     """Samples, in growing waves, until programs agree or guessing stops being cheap."""
-    samples, checker = stages.sample(run, FIRST_SAMPLES, 0), stages.write_checker(run)
-    with samples as drafts, checker as codes:
-        candidates = new_candidates(run := reduce(with_sound_checker, codes, run))
+    yield candidates.best()
+    with first_samples as drafts:
         candidates.add(drafts)
         yield candidates.best()
-    asked = FIRST_SAMPLES
+    run, asked = candidates.run, FIRST_SAMPLES
     for _ in range(MOST_FURTHER_WAVES):
         affordable = TOKENS_FOR_SAMPLES * asked // max(run.meter.tokens, 1) - asked
         wave = min(affordable, 2 * asked, max(samples_a_call(run.llm), FIRST_SAMPLES))
         if wave < FIRST_SAMPLES or candidates.settled():
-            break
+            return
         with stages.sample(run, wave, asked) as drafts:
             candidates.add(drafts)
             yield candidates.best()
         asked += wave
-    return candidates
 
 
-def think(candidates: Candidates, mend_closest: bool = False) -> Steps:
+def think(candidates: Candidates, mend_closest: bool = False) -> Iterator[Best]:
     """Reflect, code several plans, and repair the closest, changing plan when that stalls."""
     run = candidates.run
     reflection = in_background(partial(stages.reflect, run))
     plans = in_background(partial(stages.propose, run, Notes()))
     if split := candidates.split():  # Guessed tests may be wrong, so they only vote.
         tests = stages.runnable(run, stages.invent_tests(run, Notes()))
-        candidates.add_guessed_tests(run.generated_checks(tests))
-    elif mend_closest and (closest := candidates.best()):  # Meanwhile: it may have only slipped.
-        yield from mend(candidates, closest.draft, Notes(), patience=1)
+        candidates.add_guessed_tests(run.log_generated_tests(tests))
+        yield candidates.best()
+    elif mend_closest and (closest := candidates.best().draft):  # It may have only slipped.
+        yield from mend(candidates, closest, Notes(), patience=1)
     notes = Notes(reflection.result())
     briefs: Sequence[Plan | None] = plans.result() or [None]
     if not split and candidates.faultless():
@@ -124,7 +129,7 @@ def think(candidates: Candidates, mend_closest: bool = False) -> Steps:
             yield from mend(candidates, draft, notes, patience=1)
 
 
-def cross_examine(candidates: Candidates) -> Steps:
+def cross_examine(candidates: Candidates) -> Iterator[Best]:
     """Stress the programs against a brute force, time the winner, and mend what that shows."""
     run = candidates.run
     if candidates.matrix.possible:
@@ -136,7 +141,7 @@ def cross_examine(candidates: Candidates) -> Steps:
         yield from mend(candidates, draft, Notes(), patience=2)
 
 
-def mend(candidates: Candidates, draft: Draft, notes: Notes, patience: int) -> Steps:
+def mend(candidates: Candidates, draft: Draft, notes: Notes, patience: int) -> Iterator[Best]:
     """Repair on the examples, and then on all that has been gathered."""
 
     def fix(fault: Fault) -> Draft | None:
@@ -157,7 +162,7 @@ def mend(candidates: Candidates, draft: Draft, notes: Notes, patience: int) -> S
                 return
 
 
-STRATEGIES: dict[str, Callable[[RunContext], Steps]] = {
+STRATEGIES: dict[str, Callable[[RunContext], Iterator[Best]]] = {
     "auto": auto,
     "paper": paper,
     "direct": direct,

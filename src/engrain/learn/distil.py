@@ -101,10 +101,10 @@ def distil(
     plan = DistilSettings(task, models, budget, workers, at_random, goal, price, overwrite)
     source = TeacherSettings(teacher, llm, rows_a_call, timeout_seconds, tolerance, unconfined)
     check_writable(folder := task_folder(task, models))
-    private = rows_folder(task, models)
     with collecting() as notices:
         asked, question_id = _as_question(question)
         reader = _reader(asked, data, label, features, settings)
+        private = rows_folder(task, models)
         page = _writable(Path(page or private / "report.html"), inputs=[question, data, teacher])
         with _alone(private, task), remembering_vectors():
             report = _teach(reader, question_id or task, source, plan, folder, page)

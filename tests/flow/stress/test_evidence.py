@@ -1,5 +1,6 @@
 """`auto` claims no more than it has seen, and finds what it should in the user's program."""
 
+import shutil
 import threading
 from dataclasses import replace
 
@@ -14,9 +15,11 @@ from tests.flow.test_auto import (
     ALLOWS_EMPTY,
     BRUTE,
     BRUTES,
+    CHECKER,
     PROBLEM,
     READ,
     RIGHT,
+    SPLIT,
     WRONG,
     ByStage,
 )
@@ -156,3 +159,33 @@ def test_a_generator_that_draws_until_values_differ_can_be_shrunk(sandbox):
 """
     generator = Generator(code, PROBLEM, sandbox)
     assert generator.shrink(generator.small[-1], lambda _: True).count("\n") == 8
+
+
+@pytest.mark.parametrize("halt", [{"max_calls": 3}, {}])
+def test_the_samples_that_came_before_a_halt_are_held_against_the_users_program(solve, halt):
+    samples = [RIGHT, BRUTE, f"{RIGHT}# again\n", OutageError("Down.") if not halt else BRUTES[1]]
+    solution = solve(ByStage(sample=samples), mine=f"{READ}print(4 if n == 3 else 11)\n", **halt)
+    assert (solution.status, solution.counter_example.source) == ("solved", "other programs")
+    assert "mine" not in solution.code
+
+
+def test_an_interrupt_keeps_the_checker_that_has_come(solve):
+    checker = CHECKER.format("sum(map(int, parts)) == int(input_text)")
+    llm = ByStage(sample=KeyboardInterrupt(), checker=checker)
+    solution = solve(llm, SPLIT, mine="print(1, int(input()) - 1)\n")
+    assert (solution.status, solution.counter_example) == ("solved", None)
+
+
+def test_a_reply_that_comes_after_the_run_leaves_no_trace(solve):
+    over, threads = threading.Event(), []
+
+    def late(_):
+        threads.append(threading.current_thread())
+        over.wait(30)
+        return RIGHT
+
+    solution = solve(ByStage(sample=late), strategy="direct", max_seconds=0.5)
+    shutil.rmtree(solution.run_folder)
+    over.set()
+    threads[0].join(30)
+    assert not solution.run_folder.exists()

@@ -49,7 +49,8 @@ class RunFolder:
         """Every program so far, by its code."""
         self.skipped: dict[str, str] = {}
         """Each stage that was left out, with why."""
-        self.conclude({"status": "running"})
+        self._is_over = False
+        self._write_summary({"status": "running"})
 
     def complete(self, llm: LLM, request: Request) -> Reply:
         with self._in_order:
@@ -96,12 +97,19 @@ class RunFolder:
 
     def note(self, file: str, text: str) -> None:
         """Only the result is worth waiting for the disk."""
-        write_atomically(self.path / file, text, durable=False)
+        if not self._is_over:
+            write_atomically(self.path / file, text, durable=False)
 
     def event(self, event: str, **details: object) -> None:
-        self._events.append({"event": event, **details})
+        if not self._is_over:
+            self._events.append({"event": event, **details})
 
     def conclude(self, result: Mapping[str, object]) -> None:
+        """A call that was abandoned may yet return, and then leaves no trace."""
+        self._is_over = True
+        self._write_summary(result)
+
+    def _write_summary(self, result: Mapping[str, object]) -> None:
         write_atomically(self.path / "run.json", json.dumps({**self._header, **result}, indent=2))
 
     def _verdicts(self, draft: Draft, outcomes: dict[Check, Outcome]) -> None:

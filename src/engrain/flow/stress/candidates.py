@@ -65,9 +65,9 @@ class Candidates:
         failures = parallel_map(lambda draft: draft.failing(public), drafts, threads=True)
         return Counter({d: self._copies[d] for d, f in zip(drafts, failures, strict=True) if not f})
 
-    def best(self) -> Best | None:
+    def best(self) -> Best:
         if not (leader := self._leader()):
-            return None
+            return Best(None, self.run, self.matrix.guessed)
         evidence, survivors = Evidence(), self.survivors
         if survivors.pop(leader, None):
             evidence = gather_evidence(leader, list(survivors), self._tests)
@@ -170,9 +170,9 @@ class DebugCandidates(Candidates):
         if original is self._favourite:
             self._favourite = fixed
 
-    def best(self) -> Best | None:
-        best, found = super().best(), find_counter_example(self.run, self._own, self._tests)
-        return best and replace(best, counter_example=found)
+    def best(self) -> Best:
+        best = super().best()
+        return replace(best, counter_example=find_counter_example(self.run, self._own, self._tests))
 
     def to_mend(self) -> Draft:
         return self._favourite

@@ -37,10 +37,13 @@ def sound_generator(
     return None if fault else generator
 
 
-def with_sound_checker(run: RunContext, code: str) -> RunContext:
-    """A context that judges by the LLM's checker, if that proves sound."""
-    run.log.tool("checker", code, fault := _checker_fault(run, Checker(code)))
-    return run if fault else run.with_checker(Checker(code))
+def with_sound_checker(run: RunContext, codes: Sequence[str]) -> RunContext:
+    """A context that judges by the first of the LLM's checkers that proves sound, if any does."""
+    for code in codes:
+        run.log.tool("checker", code, fault := _checker_fault(run, Checker(code)))
+        if not fault:
+            return run.with_checker(Checker(code))
+    return run
 
 
 def _brute_force_fault(run: RunContext, draft: Draft) -> str | None:

@@ -1,6 +1,6 @@
 """Having an LLM write a scoring program, and mend it in the flow's repair loop."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from engrain.flow import Check, Draft, Fault, Prompts, RunFolder, first_passing, repair, temperature
@@ -52,15 +52,16 @@ def write_program(
         faults.append(fault)
         return write("fix", fault.earlier_tries, fault)
 
-    def steps() -> Iterator[Draft]:
-        tries = (write("write", attempt) for attempt in range(drafts))
-        yield from first_passing(tries, checks) if start is None else [log.draft(start)]
-        if best:
-            yield from repair(best, checks, fix, fixes)
-        if best and not best.failing(checks):
-            yield from repair(best, doubtful, fix, fixes - len(faults), trusted=checks)
+    def logged(better: Iterable[Draft]) -> Generator[Draft, None, Draft | None]:
+        last = None
+        for last in better:
+            log.best(last)
+            yield last
+        return last
 
-    best: Draft | None = None
-    for best in steps():
-        log.best(best)
-        yield best
+    tries = (write("write", attempt) for attempt in range(drafts))
+    best = yield from logged(first_passing(tries, checks) if start is None else [log.draft(start)])
+    if best:
+        best = (yield from logged(repair(best, checks, fix, fixes))) or best
+    if best and not best.failing(checks):
+        yield from logged(repair(best, doubtful, fix, fixes - len(faults), trusted=checks))

@@ -174,12 +174,12 @@ class _Run:
         steps = islice(self._search(constants, first_seed), generations)
         with progress("Tuning", generations, "generation") as advance:
             while recent := list(islice(steps, _GENERATIONS_A_CHECK)):
-                entrants = [recent[-1].centre, *(each.champion for each in recent)]
-                variants = [constants.variant(values) for values in entrants]
+                contenders = [recent[-1].centre, *(each.champion for each in recent)]
+                variants = [constants.variant(values) for values in contenders]
                 scores = self._trials.means(constants.template, variants, self._trials.fixed)
                 if (scores > best_score).any():
                     best_score = np.nanmax(scores)
-                    self.keep(constants.fill(entrants[np.nanargmax(scores)]))
+                    self.keep(constants.fill(contenders[np.nanargmax(scores)]))
                 advance(len(recent))
         self.stages["tuned"] = self.best
 
