@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from collections import Counter, defaultdict
@@ -50,6 +51,13 @@ def test_no_public_name_has_two_meanings():
 def test_the_tests_mirror_the_source():
     folders = {file.parent.relative_to(ROOT / "tests") for file in ROOT.glob("tests/**/test_*.py")}
     assert {folder for folder in folders if not (SOURCE / folder).is_dir()} == {Path("stored")}
+
+
+def test_the_architecture_page_names_files_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    named = set(re.findall(r"`(\w+/[\w/]+\.py)`", page))
+    missing = {name for name in named if not ((SOURCE / name).exists() or (ROOT / name).exists())}
+    assert (len(named) > 30, missing) == (True, set())
 
 
 def test_help_loads_no_heavy_library():
