@@ -5,7 +5,6 @@ python scripts/rebuild_jevman_player.py text
 
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from engrain.classifier import Classifier
@@ -21,8 +20,8 @@ def rebuild(player: str) -> None:
             write_atomically(SHIPPED / "planner.npz", Path(folder, "new.npz").read_bytes())
         else:
             model = Classifier.load(Path(folder, "new"))
-            info = replace(model.info, source=None, license="MIT")  # Its rows are not shipped.
-            replace(model, info=info).save(SHIPPED / player)
+            # Its rows are not shipped.
+            model.with_info(source=None, license="MIT").save(SHIPPED / player)
             (SHIPPED / player / ".lock").unlink(missing_ok=True)
 
 

@@ -8,10 +8,10 @@ the model card. docs/classifiers.md says where the data comes from.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
-from engrain.classifier import Settings, describe_figures, evaluate_file, fit, read_examples
+from engrain.classifier import Settings, evaluate_file, fit, read_examples
+from engrain.classifier.persistence.card import describe_figures
 from engrain.classifier.persistence.registry import SHIPPED
 
 MOST_BYTES = 4_000_000
@@ -60,7 +60,7 @@ def rebuild(task: str, data: Path) -> None:
     kept = ("accuracy", "interval", "macro_f1", "calibration_error", "rows")
     notes = {"test": {name: figures[name] for name in kept}}
     folder = SHIPPED / task
-    replace(classifier, info=replace(classifier.info, notes=notes)).save(folder)
+    classifier.with_info(notes=notes).save(folder)
     (folder / ".lock").unlink(missing_ok=True)
     size = sum(path.stat().st_size for path in folder.iterdir())
     print(f"{task}: {describe_figures(figures)}, {size / 1e6:.2f} MB", flush=True)

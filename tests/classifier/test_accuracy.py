@@ -12,6 +12,8 @@ import pytest
 
 import engrain
 
+pytestmark = pytest.mark.slow
+
 SENTENCES = {
     "banking77": {
         "It has been two weeks and the card you posted is still not here": "card_arrival",

@@ -179,8 +179,8 @@ def test_four_rows_are_enough_even_with_constant_and_empty_columns(head):
 def test_retraining_keeps_the_settings_and_takes_rows_of_any_shape():
     rows = [{"width": float(x), "height": 1.0} for x in range(10)]
     first = train(rows, list("aaaaabbbbb"), head="linear", description="sizes", notes={"by": "x"})
-    more = Examples([[50.0, 1.0], [51.0, 1.0]] * 3, ["c"] * 6)
-    second = retrain(first, Examples(rows, list("aaaaabbbbb")) + more, notes={"round": 2})
+    more = Examples(rows + [[50.0, 1.0], [51.0, 1.0]] * 3, list("aaaaabbbbbcccccc"))
+    second = retrain(first, more, notes={"round": 2})
     assert (second.info.head, second.info.description) == ("linear", "sizes")
     assert second.info.notes == {"by": "x", "round": 2}
     assert second.predict({"width": 50, "height": 1}).label == "c"

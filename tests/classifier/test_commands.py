@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from click.testing import CliRunner
 
-from engrain.classifier import original_examples, original_validation
+from engrain.classifier import original_examples
 from engrain.cli import main
 from tests.paths import ROOT
 
@@ -237,7 +237,7 @@ def test_a_sheet_is_trained_on_found_again_and_never_overwritten(run):
             sheet.append(row)
     book.save("book.xlsx")
     run("train --task t --data book.xlsx#New --val book.xlsx#Old --head linear")
-    assert (len(original_examples("models/t")), len(original_validation("models/t"))) == (8, 20)
+    assert [len(original_examples("models/t", held)) for held in (False, True)] == [8, 20]
     assert "overwrite" in run("eval --task t --data book.xlsx#Old --report book.xlsx", 2).stderr
 
 

@@ -9,8 +9,8 @@ from engrain.classifier.api import (
     fit,
     load,
     original_examples,
-    original_validation,
     retrain,
+    source_file,
     train,
     train_file,
 )
@@ -23,8 +23,8 @@ from engrain.classifier.data.examples import (
 )
 from engrain.classifier.evaluation.metrics import Evaluation, Marks, evaluate, mark_answers
 from engrain.classifier.features.encoder import remembering_vectors
-from engrain.classifier.info import Info
-from engrain.classifier.persistence.card import describe_figures, facts
+from engrain.classifier.info import Figures, Info, ModelNotes, RowSource
+from engrain.classifier.persistence.card import facts
 from engrain.classifier.persistence.folder import check_writable, read_info
 from engrain.classifier.persistence.manifest import stamp
 from engrain.classifier.persistence.registry import (
@@ -46,16 +46,18 @@ __all__ = [
     "Evaluation",
     "Examples",
     "Featurizer",
+    "Figures",
     "Info",
     "Input",
     "Marks",
+    "ModelNotes",
     "Prediction",
+    "RowSource",
     "Settings",
     "Template",
     "TemplateParser",
     "as_inputs",
     "check_writable",
-    "describe_figures",
     "evaluate",
     "evaluate_file",
     "facts",
@@ -68,13 +70,13 @@ __all__ = [
     "load",
     "mark_answers",
     "original_examples",
-    "original_validation",
     "read_examples",
     "read_info",
     "read_inputs",
     "remembering_vectors",
     "retrain",
     "rows_folder",
+    "source_file",
     "stamp",
     "task_folder",
     "train",

@@ -19,6 +19,7 @@ from engrain.classifier.data.labels import count_labels, flag_shares, label_shar
 from engrain.classifier.data.records import loosely
 from engrain.classifier.features.extractor import Reading
 from engrain.classifier.types import Array, Kind, Prediction, first_rows
+from engrain.support.columns import parse_bool
 
 _CELLS_AT_ONCE = 4_096
 
@@ -41,6 +42,22 @@ class AnswerSpace(ABC):
     @property
     def is_yes_or_no(self) -> bool:
         return len(self.labels) == 2 or not self.is_exclusive
+
+    @property
+    def yes_label(self) -> str | None:
+        """The label that means yes, if the only other means no."""
+        if not self.is_exclusive or len(self.labels) != 2:
+            return None
+        meanings = {parse_bool(label): label for label in self.labels}
+        return meanings[True] if meanings.keys() == {True, False} else None
+
+    @property
+    def levels(self) -> Sequence[str] | None:
+        """The labels from the lowest up, if they have an order or are whole numbers."""
+        if self.ordered:
+            return self.labels
+        are_numbers = all(label.removeprefix("-").isdecimal() for label in self.labels)
+        return sorted(self.labels, key=float) if are_numbers else None
 
     @abstractmethod
     def encode(self, examples: Examples) -> tuple[Array, Array | None]:

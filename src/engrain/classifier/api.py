@@ -7,11 +7,12 @@ from typing import Any, Self
 
 from engrain.classifier.data.examples import Examples, examples_of, read_examples
 from engrain.classifier.evaluation.metrics import Evaluation, evaluate
+from engrain.classifier.info import RowSource, SourceFile
 from engrain.classifier.model import Predictor
 from engrain.classifier.persistence.card import write_card
 from engrain.classifier.persistence.folder import check_writable, load_model, read_info, save_model
 from engrain.classifier.persistence.registry import find_task
-from engrain.classifier.settings import Settings
+from engrain.classifier.settings import KEPT_IN_INFO, Settings
 from engrain.classifier.types import Driver, Input
 from engrain.support.errors import UserError
 from engrain.support.files import sha256_of
@@ -97,23 +98,16 @@ def train_file(
     """Train on a file and save to `folder`, noting where the rows are, as `engrain train` does."""
     settings = settings or Settings()
     check_writable(Path(folder))
-    how: dict[str, Any] = {"label": label, "features": features and list(features)}
-    how["flags"] = list(settings.flags)
+    columns, flags = None if features is None else list(features), list(settings.flags)
     with collecting() as notices:
-        examples = read_examples(path, **how, weight=weight)
-        held_out = None if validation is None else read_examples(validation, **how)
+        examples = read_examples(path, label, columns, flags, weight)
+        held_out = None if validation is None else read_examples(validation, label, columns, flags)
         classifier = fit(examples, settings, held_out)
     places = [split_sheet(each) for each in (path, validation) if each is not None]
     is_on_disk = all(file.is_file() for file, _ in places)  # Pipes can be read only once.
-    files = [
-        {"path": str(file.resolve()), "sha256": sha256_of(file)}
-        | ({"sheet": sheet} if sheet else {})
-        for file, sheet in places
-        if is_on_disk
-    ]
-    source = {"files": files, "weight": weight, **how}
-    info = replace(classifier.info, source=source)
-    classifier = replace(classifier, info=info, notices=tuple(notices))
+    files = [source_file(*place) for place in places if is_on_disk]
+    source = RowSource(files=files, weight=weight, label=label, features=columns, flags=flags)
+    classifier = replace(classifier.with_info(source=source), notices=tuple(notices))
     classifier.save(folder)
     return classifier
 
@@ -121,7 +115,7 @@ def train_file(
 def evaluate_file(classifier: Classifier, path: str | Path, label: str | None = None) -> Evaluation:
     """Evaluate on a file, whose answers are by default in the columns that training's were."""
     info = classifier.info
-    trained_on = (info.source or {}).get("label", "label")
+    trained_on = info.source["label"] if info.source else "label"
     flags = () if info.answers.is_exclusive else info.labels
     with collecting() as notices:
         table = read_table(Path(path))
@@ -132,23 +126,25 @@ def evaluate_file(classifier: Classifier, path: str | Path, label: str | None = 
     return replace(evaluation, notices=tuple(notices))
 
 
-def original_examples(folder: str | Path) -> Examples:
-    """The rows that the model in `folder` was trained on, if their file is still as it was."""
-    source = dict(read_info(folder).source or {})
-    if not (files := source.pop("files", None)):
-        raise UserError(
-            f"{Path(folder).name} was not trained from a file, so its rows are unknown."
-        )
-    return read_examples(_unchanged(files[0], Path(folder).name), **source)
+def source_file(path: Path, sheet: str | None = None) -> SourceFile:
+    file = SourceFile(path=str(path.resolve()), sha256=sha256_of(path))
+    return {**file, "sheet": sheet} if sheet else file
 
 
-def original_validation(folder: str | Path) -> Examples | None:
-    """The rows of its validation file, if it had one and that is still as it was."""
-    source = dict(read_info(folder).source or {})
-    if len(files := source.pop("files", ())) < 2:
-        return None
-    source.pop("weight", None)  # Only training rows are weighted.
-    return read_examples(_unchanged(files[1], Path(folder).name), **source)
+def original_examples(folder: str | Path, validation: bool = False) -> Examples:
+    """The rows that the model in `folder` was trained or validated on, if they are as they were."""
+    task, source = Path(folder).name, read_info(folder).source
+    if not source or not source["files"]:
+        raise UserError(f"{task} was not trained from a file, so its rows are unknown.")
+    if validation and len(source["files"]) < 2:
+        return Examples([], [])
+    file, weight = source["files"][int(validation)], None if validation else source["weight"]
+    if not (path := Path(file["path"])).is_file():
+        raise UserError(f"The rows of {task} are no longer in {path.name}.")
+    if sha256_of(path) != file["sha256"]:
+        raise UserError(f"{path.name} has changed since {task} was trained on it.")
+    place = f"{path}#{file['sheet']}" if "sheet" in file else path
+    return read_examples(place, source["label"], source["features"], source["flags"], weight)
 
 
 def retrain(
@@ -156,31 +152,13 @@ def retrain(
     examples: Examples,
     validation: Examples | None = None,
     notes: Mapping[str, Any] | None = None,
+    **changes: Any,
 ) -> Classifier:
-    """Train as `classifier` was trained, on other rows. `notes` are added to its own."""
+    """Train as `classifier` was, but for `changes`, on other rows. `notes` are added to its own."""
     info = classifier.info
-    known = {each.name for each in fields(Settings)}
-    stored = {name: value for name, value in info.settings.items() if name in known}
-    if stored.get("parser") == "given":
-        stored["parser"] = classifier.parsers
+    kept = {name: getattr(info, name) for name in KEPT_IN_INFO}
     if info.answers.is_fixed:
-        stored["columns"] = list(info.columns)
-    settings = Settings(
-        **stored,
-        question=info.question,
-        description=info.description,
-        license=info.license,
-        credit=info.credit,
-        notes={**info.notes, **(notes or {})},
-    )
-    fresh = fit(examples, settings, validation)
-    return replace(fresh, info=replace(fresh.info, source=info.source))
-
-
-def _unchanged(file: Mapping[str, str], task: str) -> Path:
-    path = Path(file["path"])
-    if not path.is_file():
-        raise UserError(f"The rows of {task} are no longer in {path.name}.")
-    if sha256_of(path) != file["sha256"]:
-        raise UserError(f"{path.name} has changed since {task} was trained on it.")
-    return Path(f"{path}#{file['sheet']}") if "sheet" in file else path
+        kept["columns"] = list(info.columns)
+    changes = kept | {"notes": {**info.notes, **(notes or {})}} | changes
+    settings = replace(Settings.from_json(info.settings, classifier.parsers), **changes)
+    return fit(examples, settings, validation).with_info(source=info.source)

@@ -1,12 +1,62 @@
-"""What a classifier says about itself."""
+"""What a classifier says about itself.
+
+The parts of `Info` are typed dictionaries, so they keep any keys that this version does not know.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NotRequired, Self, TypedDict
 
 from engrain.classifier.answers import SPACES, AnswerSpace
+from engrain.classifier.settings import StoredSettings
 from engrain.classifier.types import Kind
+
+
+class Figures(TypedDict, total=False):
+    """The part of an `Evaluation` that is kept with a model."""
+
+    accuracy: float
+    macro_f1: float
+    calibration_error: float
+    majority_accuracy: float
+    rows: int
+    interval: list[float]
+    method: str
+    heads: dict[str, float]
+    """The accuracy of each head that was tried."""
+
+
+class SourceFile(TypedDict):
+    path: str
+    sha256: str
+    sheet: NotRequired[str]
+
+
+class RowSource(TypedDict):
+    """The file of training rows, then any of validation rows, and how `read_examples` read them."""
+
+    files: list[SourceFile]
+    weight: str | None
+    label: str
+    features: list[str] | None
+    flags: list[str]
+
+
+class ModelNotes(TypedDict, total=False):
+    """What distillation, retraining and Jeffy's packs note. Any other notes are the user's."""
+
+    teacher: str
+    model_labelled: int
+    own_labels: int
+    good_enough: bool
+    corrections: int
+    """How many of the task's corrections, from the first, it has learned."""
+    corrections_sha256: str
+    test: Figures
+    label_ids: dict[str, str]
+    """Only Jeffy's packs tell a label's id from its name."""
+    label_descriptions: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,19 +81,23 @@ class Info:
     credit: str = ""
     created: str = ""
     rows: int = 0
-    held_out: dict[str, Any] = field(default_factory=dict)
+    held_out: Figures = field(default_factory=Figures)
     example: Any = None
     """A typical input, made of medians and commonest categories. None for text and options."""
-    settings: dict[str, Any] = field(default_factory=dict)
-    source: dict[str, Any] | None = None
-    """Where the training rows are, relative to the model's folder, and how they were read."""
-    notes: dict[str, Any] = field(default_factory=dict)
+    settings: StoredSettings = field(default_factory=lambda: StoredSettings({}))
+    source: RowSource | None = None
+    notes: ModelNotes = field(default_factory=ModelNotes)
     revision: str = ""
     """The hash of the saved model that this was loaded from."""
 
     @cached_property
     def answers(self) -> AnswerSpace:
         return SPACES[self.kind](self.labels, self.ordered, self.out_of_scope)
+
+    @property
+    def files(self) -> list[SourceFile]:
+        """Those that it was trained from, if they are known."""
+        return self.source["files"] if self.source else []
 
     @property
     def takes(self) -> Literal["text", "numbers", "record", "choice"]:

@@ -172,12 +172,14 @@ class Predictor:
             raise UserError('Trees have no layers; train with head="linear" or "network".')
         return self.head.layers
 
+    def with_info(self, **changes: Any) -> Self:
+        return replace(self, info=replace(self.info, **changes))
+
     def scaled(self, factor: float) -> Self:
         """This classifier with its logits times `factor`: the same answers, more or less sure."""
         threshold = self.info.threshold
         return replace(
-            self,
-            info=replace(self.info, threshold=threshold and threshold * factor),
+            self.with_info(threshold=threshold and threshold * factor),
             head=self.head.scaled(factor, np.zeros(1, np.float32)),
             text_weight=self.text_weight * factor,
             damping=self.damping / factor,
@@ -191,5 +193,5 @@ class Predictor:
         if not copies or [weights.shape for weights, _ in copies] != shapes:
             raise UserError(f"The layers' weights should have the shapes {shapes}.")
         head = "linear" if len(copies) == 1 else "network"
-        changes: dict[str, Any] = {"head": head, "held_out": {}, "revision": ""} | info
-        return replace(self, head=Layers(copies), info=replace(self.info, **changes))
+        changes = {"head": head, "held_out": {}, "revision": ""} | info
+        return replace(self.with_info(**changes), head=Layers(copies))

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NewType, Self
 
 from engrain.classifier.heads import HEADS
 from engrain.classifier.templates import TemplateParser
 from engrain.support.errors import UserError, suggest
 
 Parsers = str | TemplateParser | Mapping[str, TemplateParser]
+StoredSettings = NewType("StoredSettings", dict[str, Any])
+"""Written by `Settings.to_json`, and read by `Settings.from_json` alone."""
 
-_KEPT_IN_INFO = ("question", "description", "license", "credit", "notes")
+KEPT_IN_INFO = ("question", "description", "license", "credit", "notes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,12 +82,16 @@ class Settings:
         """Whether the user has said how to parse the text, which is then not ours to overrule."""
         return bool(self.patterns or self.terms) or not isinstance(self.parser, str)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> StoredSettings:
         """What a later training needs besides the model's info and its parsers."""
-        stored = {
-            f.name: getattr(self, f.name) for f in fields(self) if f.name not in _KEPT_IN_INFO
-        }
+        stored = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in KEPT_IN_INFO}
         for name in ("hidden", "patterns", "known_labels", "levels", "flags", "columns"):
             stored[name] = list(stored[name])
         parser = self.parser if isinstance(self.parser, str) else "given"
-        return stored | {"parser": parser, "terms": dict(self.terms)}
+        return StoredSettings(stored | {"parser": parser, "terms": dict(self.terms)})
+
+    @classmethod
+    def from_json(cls, stored: StoredSettings, parsers: Parsers) -> Self:
+        """`parsers` are the model's, which stand for those that its training was given."""
+        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        return cls(**known | {"parser": parsers} if known.get("parser") == "given" else known)

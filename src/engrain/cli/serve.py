@@ -5,31 +5,29 @@ from typing import Any
 
 import click
 
-from engrain.cli.common import Command, models_option
+from engrain.cli.common import models_option, together
 
-
-def address_options(command: Command) -> Command:
-    """Add `host`, `port` and `token`, which every server has."""
-    host = click.option(
+address_options = together(
+    click.option(
         "--host",
         default="127.0.0.1",
         show_default=True,
         help="The address to listen on. Any but loopback needs a token.",
-    )
-    port = click.option(
+    ),
+    click.option(
         "--port",
         type=click.IntRange(0, 65535),
         default=8400,
         show_default=True,
         help="0 picks a free one.",
-    )
-    token = click.option(
+    ),
+    click.option(
         "--token",
         envvar="ENGRAIN_TOKEN",
         show_envvar=True,
         help="The bearer token that callers must send.",
-    )
-    return host(port(token(command)))
+    ),
+)
 
 
 @click.command("serve")

@@ -1,13 +1,13 @@
 """System One questions and answers, and the policies that get from one to the other."""
 
-from engrain.decision.classifier_policy import ClassifierPolicy, as_choice, labels_for
+from engrain.decision.classifier_policy import ClassifierPolicy, as_choice
 from engrain.decision.client import Client, EndpointError
-from engrain.decision.policy import Policy
 from engrain.decision.question_files import QuestionFile, read_question
 from engrain.decision.questions import (
     Choice,
     Content,
     Noul,
+    Policy,
     Question,
     Score,
     Unanswerable,
@@ -34,7 +34,6 @@ __all__ = [
     "as_choice",
     "at_most",
     "content_text",
-    "labels_for",
     "normalise",
     "parse_question",
     "read_question",

@@ -1,6 +1,6 @@
 """A classifier as a policy: which input a state is, and which label each option means."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from engrain import classifier
@@ -14,7 +14,6 @@ from engrain.decision.questions import (
     Unanswerable,
     content_text,
 )
-from engrain.support.columns import parse_bool
 from engrain.support.errors import suggest
 
 
@@ -32,7 +31,7 @@ class ClassifierPolicy:
     def ask(self, state: Content, questions: Mapping[str, Question]) -> dict[str, dict[str, float]]:
         """Each question's probabilities. Fixed labels are predicted once for all of them."""
         info, predict = self.classifier.info, self.classifier.predict
-        if info.kind == "options":
+        if not info.answers.is_fixed:
             return {
                 name: predict(as_choice(state, question)).probabilities
                 for name, question in questions.items()
@@ -40,7 +39,7 @@ class ClassifierPolicy:
         predicted = predict(_as_input(info, state)).probabilities
         answers = {}
         for name, question in questions.items():
-            labels = labels_for(info, question, name, self.label_map)
+            labels = _labels_for(info, question, name, self.label_map)
             weights = {option: predicted[label] for option, label in labels.items()}
             if isinstance(question, Noul):
                 weights.setdefault("false", max(0.0, 1 - weights["true"]))
@@ -67,7 +66,7 @@ def _as_input(info: Info, state: Content) -> Input:
     return content_text(state[column] if isinstance(state, dict) and column in state else state)
 
 
-def labels_for(
+def _labels_for(
     info: Info, question: Question, question_id: str, label_map: Mapping[str, str]
 ) -> dict[str, str]:
     """The label behind each option. A yes/no question may leave out `false`: it is the rest."""
@@ -75,7 +74,7 @@ def labels_for(
         labels = {"true": label_map.get("true") or _yes_label(info, question, question_id)}
         if "false" in label_map:
             labels["false"] = label_map["false"]
-    elif info.kind == "flags":
+    elif not info.answers.is_exclusive:
         raise Unanswerable("This task has independent flags: ask a `noul` question for each.")
     elif isinstance(question, Score):
         labels = dict(zip(question.options, _level_labels(info, question, label_map), strict=True))
@@ -92,10 +91,8 @@ def _yes_label(info: Info, question: Noul, question_id: str) -> str:
     described = (question.criteria or {}).get("true")
     if isinstance(described, str) and described in info.labels:
         return described
-    if info.kind == "labels" and len(info.labels) == 2:
-        meaning = {parse_bool(label): label for label in info.labels}
-        if meaning.keys() == {True, False}:
-            return meaning[True]
+    if label := info.answers.yes_label:
+        return label
     if question_id in info.labels:
         return question_id
     raise Unanswerable(
@@ -104,20 +101,14 @@ def _yes_label(info: Info, question: Noul, question_id: str) -> str:
     )
 
 
-def _level_labels(info: Info, question: Score, label_map: Mapping[str, str]) -> list[str]:
+def _level_labels(info: Info, question: Score, label_map: Mapping[str, str]) -> Sequence[str]:
     """Levels are found by name, else by position where the labels have an order."""
     described = [content_text(level) for level in question.criteria]
     named = [
         label_map.get(position) or label_map.get(level, level)
         for position, level in zip(question.options, described, strict=True)
     ]
-    if named != described or set(named) <= set(info.labels):
-        return named
-    if info.ordered:
-        levels = list(info.labels)
-    elif all(label.removeprefix("-").isdecimal() for label in info.labels):
-        levels = sorted(info.labels, key=float)
-    else:
+    if named != described or set(named) <= set(info.labels) or not (levels := info.answers.levels):
         return named
     if len(levels) != len(named):
         raise Unanswerable(f"This task has {len(levels)} levels, and the question {len(named)}.")

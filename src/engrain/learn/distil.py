@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from engrain.classifier import (
     Classifier,
     Featurizer,
+    ModelNotes,
     Settings,
     check_writable,
     fit_featurizer,
@@ -248,20 +249,18 @@ def _credited(report: Report, rows: Sequence[Row]) -> Classifier:
     description = student.info.description
     if not report.good_enough:
         description = f"{description or report.task} ({report.grade.lower()} when it was learned)"
-    info = replace(
-        student.info,
+    notes = ModelNotes(
+        teacher=report.teacher_name,
+        model_labelled=by_model,
+        own_labels=report.own_labels,
+        good_enough=report.good_enough,
+    )
+    return student.with_info(
         description=description,
         credit=f"{credit} {student.info.credit}".strip(),
-        notes={
-            **student.info.notes,
-            "teacher": report.teacher_name,
-            "model_labelled": by_model,
-            "own_labels": report.own_labels,
-            "good_enough": report.good_enough,
-        },
+        notes=student.info.notes | notes,
         held_out=report.evaluation.card_figures,
     )
-    return replace(student, info=info)
 
 
 def _caveats(pool: Pool, sampler: ActiveSampler) -> Iterator[str]:

@@ -8,16 +8,15 @@ from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-
-from engrain.classifier import Classifier, evaluate
+from engrain.classifier import Classifier, Figures, evaluate
+from engrain.classifier.training.calibration import fit_sharpness
 from engrain.decision import ClassifierPolicy, Content, Noul, Question, Score
 from engrain.learn.active.sampler import ActiveSampler
 from engrain.learn.cases import NothingLearnedError, Probabilities, agrees, likeliest, meanings
 from engrain.learn.pool import Row
-from engrain.learn.student import StudentTrainer, sharpened
+from engrain.learn.student import StudentTrainer
 from engrain.support.errors import UserError
 from engrain.support.intervals import wilson_interval
 
@@ -26,14 +25,6 @@ FEWEST_HANDED_OVER = 10  # The surest row or two are right by luck often enough.
 _FEWEST_ON_THE_CURVE = 10
 _MOST_ON_THE_CURVE = 4000  # Beyond this a point would add much to the time, and little to see.
 _TIMED = 200
-_CARD_FIGURES = (
-    "accuracy",
-    "interval",
-    "macro_f1",
-    "calibration_error",
-    "majority_accuracy",
-    "rows",
-)
 
 
 @dataclass(frozen=True)
@@ -111,7 +102,7 @@ class StudentEvaluation:
     handover: Handover | None
     curve: list[CurvePoint]
     disagreements: list[Disagreement]
-    card_figures: dict[str, Any]
+    card_figures: Figures
     """The agreement, in the form of a model card's held-out figures."""
 
 
@@ -130,8 +121,10 @@ def evaluate_student(
     }
     if not judges:
         raise NothingLearnedError("No held-out row has an answer to judge by; raise the budget.")
-    sharpness = _best_sharpness(trainer, student, judges)
-    student = sharpened(student, sharpness)
+    # Training calibrates on rows that were chosen for being hard, which leaves it too unsure.
+    examples = trainer.examples(judges, judges.values())
+    sharpness = fit_sharpness(student, examples)
+    student = student.scaled(sharpness)
     comparisons = _compare(trainer, student, judges)
     agreement = _agreement(comparisons)
 
@@ -144,7 +137,6 @@ def evaluate_student(
     student_marks = [each.student == each.row.label for each in marked]
     teacher_marks = [likeliest(each.teacher) == each.row.label for each in marked if each.teacher]
     tokens = statistics.fmean(answer.tokens for answer in answers.values())
-    figures = evaluate(student, trainer.examples(list(judges), judges.__getitem__))
     evaluation = StudentEvaluation(
         agreement=agreement,
         majority_agreement=_majority_agreement(comparisons),
@@ -167,25 +159,9 @@ def evaluate_student(
             CurvePoint(len(taught), agreement),
         ],
         disagreements=_disagreements(trainer, comparisons),
-        card_figures={name: getattr(figures, name) for name in _CARD_FIGURES}
-        | {"method": "agreement with the teacher"},
+        card_figures=evaluate(student, examples).figures("agreement with the teacher"),
     )
-    return evaluation, sharpened(trainer.after(student).train(sampler.answered), sharpness)
-
-
-def _best_sharpness(
-    trainer: StudentTrainer, student: Classifier, judges: dict[Row, Probabilities]
-) -> float:
-    """Training calibrates on rows that were chosen for being hard, which leaves it too unsure."""
-    predictions = student.predict_batch([trainer.pool.input(row) for row in judges])
-    factors = np.geomspace(0.5, 4, 31)
-    losses = 2 * np.log(factors) ** 2  # With few rows to go by, stay near 1.
-    for prediction, probabilities in zip(predictions, judges.values(), strict=True):
-        ratios = np.array(list(prediction.probabilities.values())) / prediction.confidence
-        chances = (1 / (ratios ** factors[:, np.newaxis]).sum(axis=1)).clip(1e-6, 1 - 1e-6)
-        right = probabilities.get(trainer.option(prediction.label), 0.0)
-        losses -= right * np.log(chances) + (1 - right) * np.log1p(-chances)
-    return float(factors[losses.argmin()])
+    return evaluation, trainer.after(student).train(sampler.answered).scaled(sharpness)
 
 
 def _compare(

@@ -24,7 +24,7 @@ def may_replace(report: Report, incumbent: Info | None) -> bool:
         return True
     if incumbent.notes.get("good_enough", True):
         return False
-    its_least: float = incumbent.held_out.get("interval", [0.0])[0]
+    its_least = incumbent.held_out.get("interval", [0.0])[0]
     return its_least <= report.evaluation.agreement.interval[1]
 
 

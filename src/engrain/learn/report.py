@@ -77,26 +77,21 @@ class Report:
     def _judgement(self) -> tuple[str, str]:
         """A heading and its reason: the first fault that is found."""
         evaluation, goal = self.evaluation, f"the goal of {self.goal * 100:g}%"
-        agreement, accuracy, advice = (
-            evaluation.agreement,
-            evaluation.student.accuracy,
-            self._advice,
-        )
+        agreement, accuracy = evaluation.agreement, evaluation.student.accuracy
+        advice, majority = self._advice, evaluation.majority_agreement
         agrees = f"the student agrees with the teacher on {_percent(agreement.value)} of rows"
-        constant = (
-            f"always giving one answer would agree on {_percent(evaluation.majority_agreement)}"
-        )
+        constant = f"always giving one answer would agree on {_percent(majority)}"
         if accuracy and accuracy.value < self.goal:
             right = f"is right on {accuracy.hits} of {accuracy.rows} rows that you labelled"
             return self._short(accuracy), f"the student {right}, short of {goal}. {advice}"
-        if agreement.value <= evaluation.majority_agreement < 1:
+        if agreement.value <= majority < 1:
             return _BAD, f"{agrees}, and {constant}. {advice}"
         if agreement.value < self.goal:
             return self._short(agreement), f"{agrees}, short of {goal}. {advice}"
         if (low := agreement.interval[0]) < self.goal:
             doubt = f"so few were held out that it may be {_percent(low)}"
             return _UNSURE, f"{agrees}, but {doubt}, below {goal}. {advice}"
-        if low <= evaluation.majority_agreement:
+        if low <= majority:
             return _UNSURE, f"{agrees}, but {constant}. {advice}"
         if self.is_untested:
             doubt = "no held-out row has a label of yours, so nothing has tested the program"
@@ -129,17 +124,14 @@ class Report:
 
     @property
     def handing_over(self) -> str:
-        level = f"{HANDOVER_AGREEMENT:.0%}"
-        if self.evaluation.handover is None:
+        level, handover = f"{HANDOVER_AGREEMENT:.0%}", self.evaluation.handover
+        if handover is None:
             return (
                 f"The held-out rows show no share that the student can take at {level} agreement."
             )
-        share, agreed = self.evaluation.handover.share, self.evaluation.handover.agreement
-        which = (
-            ""
-            if share == 1
-            else f", those where its top probability is {self.evaluation.handover.threshold:.3f} or more"
-        )
+        share, agreed = handover.share, handover.agreement
+        surest = f", those where its top probability is {handover.threshold:.3f} or more"
+        which = "" if share == 1 else surest
         return (
             f"At {level} agreement the student can take {share:.0%} of the rows{which} "
             f"({agreed.hits:,} of {agreed.rows:,} agreed, {_range(agreed)})."
@@ -154,19 +146,14 @@ class Report:
             "Tokens a decision": lambda side: f"{side.tokens_a_decision:,.0f}",
             "Cost of a million": lambda side: _cost(side.cost_a_decision),
         }
-        rows = [
-            (name, show(self.evaluation.teacher), show(self.evaluation.student))
-            for name, show in shown.items()
-        ]
-        return [
-            ("Agreement", "", _share(self.evaluation.agreement)),
-            *(row for row in rows if row[2]),
-        ]
+        teacher, student = self.evaluation.teacher, self.evaluation.student
+        rows = [("Agreement", "", _share(self.evaluation.agreement))]
+        rows += [(name, show(teacher), show(student)) for name, show in shown.items()]
+        return [row for row in rows if row[2]]
 
     def to_json(self) -> dict[str, Any]:
-        values = {each.name: getattr(self, each.name) for each in fields(self)} | asdict(
-            self.evaluation
-        )
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values |= asdict(self.evaluation)
         return {
             name: str(value) if isinstance(value, Path) else value
             for name, value in values.items()
@@ -203,10 +190,9 @@ class Report:
         return table([heading, "teacher", "student"], rows) if rows else ""
 
     def html(self) -> str:
-        answers = [point.answers for point in self.evaluation.curve]
-        lows, highs = zip(
-            *(point.agreement.interval for point in self.evaluation.curve), strict=True
-        )
+        curve = self.evaluation.curve
+        answers = [point.answers for point in curve]
+        lows, highs = zip(*(point.agreement.interval for point in curve), strict=True)
         across = count_axis("Answers learned from", answers)
         return render_page(
             "engrain.learn",
@@ -217,7 +203,7 @@ class Report:
             code=self.program and self.program.read_text(encoding="utf-8", errors="replace"),
             disagreements=self.evaluation.disagreements[:_DISAGREEMENTS_ON_THE_PAGE],
             chart=Chart(across, share_axis("Agreement", min(self.goal, *lows))),
-            curve=[(point.answers, point.agreement.value) for point in self.evaluation.curve],
+            curve=[(point.answers, point.agreement.value) for point in curve],
             band=[*zip(answers, highs, strict=True), *reversed([*zip(answers, lows, strict=True)])],
             clipped=_clipped,
             percent=_percent,

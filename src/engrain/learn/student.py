@@ -1,20 +1,18 @@
 """Training the student on what is known, and saving it as a task that answers the question."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from engrain.classifier import Choice, Classifier, Examples, Settings, fit
+from engrain.classifier import Choice, Classifier, Examples, RowSource, Settings, fit, source_file
 from engrain.decision import Score
 from engrain.learn.cases import NothingLearnedError, Probabilities, digest, likeliest, meanings
 from engrain.learn.pool import Pool, Row
 from engrain.support.columns import as_text
-from engrain.support.files import sha256_of, write_atomically
+from engrain.support.files import write_atomically
 
 _FEWEST_ANSWERS = 4
 
@@ -34,18 +32,15 @@ class StudentTrainer:
                 f"The answer was {answers.pop()!r} for all {len(rows):,} rows, so there is nothing "
                 "to learn; check the question and the teacher, or raise the budget."
             )
-        return fit(self.examples(rows), self._settings)
+        return fit(self.examples(rows, map(self.probabilities, rows)), self._settings)
 
     def after(self, student: Classifier) -> "StudentTrainer":
         """One whose students are built as `student` was, with no new selection among the heads."""
         words = bool(student.features.text_columns) or not student.parsers
         return replace(self, settings=replace(self._settings, head=student.info.head, words=words))
 
-    def examples(
-        self, rows: Sequence[Row], probabilities: Callable[[Row], Probabilities] | None = None
-    ) -> Examples:
-        targets = [self._target((probabilities or self.probabilities)(row)) for row in rows]
-        return Examples([self.pool.input(row) for row in rows], targets)
+    def examples(self, rows: Iterable[Row], answers: Iterable[Probabilities]) -> Examples:
+        return Examples(list(map(self.pool.input, rows)), list(map(self._target, answers)))
 
     def save(
         self, student: Classifier, rows: Sequence[Row], folder: Path, rows_folder: Path
@@ -64,14 +59,9 @@ class StudentTrainer:
         ]
         path = rows_folder / f"learned-{digest(lines)[:16]}.jsonl"
         write_atomically(path, "".join(json.dumps(line) + "\n" for line in lines))
-        source = {
-            "files": [{"path": str(path.resolve()), "sha256": sha256_of(path)}],
-            "label": label,
-            "features": features,
-            "flags": [],
-            "weight": None,
-        }
-        replace(student, info=replace(student.info, source=source)).save(folder)
+        files = [source_file(path)]
+        source = RowSource(files=files, label=label, features=features, flags=[], weight=None)
+        student.with_info(source=source).save(folder)
         for earlier in set(rows_folder.glob("learned-*.jsonl")) - {path}:
             earlier.unlink()
 
@@ -120,15 +110,3 @@ class StudentTrainer:
 def _unused(name: str, features: Sequence[str]) -> str:
     """A state may have a key of any name, and must keep its value."""
     return _unused(f"{name}_", features) if name in features else name
-
-
-def sharpened(student: Classifier, factor: float) -> Classifier:
-    """`student` with its logits times `factor`: the same answers, with other probabilities."""
-    threshold = student.info.threshold
-    return replace(
-        student,
-        info=replace(student.info, threshold=threshold and threshold * factor),
-        head=student.head.scaled(factor, np.zeros(1, np.float32)),
-        text_weight=student.text_weight * factor,
-        damping=student.damping / factor,
-    )

@@ -11,7 +11,6 @@ from contextlib import suppress
 
 from threadpoolctl import threadpool_limits
 
-from engrain.server.faults import as_refusal
 from engrain.server.http.guard import check_host, check_origin, check_token
 from engrain.server.http.messages import (
     HttpRequest,
@@ -20,6 +19,7 @@ from engrain.server.http.messages import (
     Receive,
     Refusal,
     Send,
+    as_refusal,
     json_response,
     read_body,
 )

@@ -45,6 +45,13 @@ def test_the_page_shows_the_figures_and_needs_nothing_else():
     assert not re.search(r"<script|https?://|src=", html)
 
 
+def test_the_page_shows_the_notices():
+    assert (
+        "lacks 1 of the labels, such as '<c>'"
+        in Page(report([*"aaaabbbb"], [*"aaaabbb", "<c>"])).text
+    )
+
+
 def test_every_dot_lies_inside_its_plot():
     page = Page(report([*"aaaabbbb"], [*"abababab"]))
     dots = np.array([[a["cx"], a["cy"]] for tag, a in page.tags if tag == "circle"], float)

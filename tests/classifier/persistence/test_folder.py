@@ -172,6 +172,16 @@ def test_predicting_imports_no_trainer(saved):
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "engrain.classifier.model" in modules
     assert not modules & {"onnxruntime", "huggingface_hub", "engrain.classifier.training"}
+    assert "pydantic" not in modules
+
+
+def test_unknown_keys_of_the_info_survive_loading_and_saving(saved, tmp_path):
+    model, later = Classifier.load(saved), {"later": [1]}
+    source = {"files": [{"path": str(tmp_path / "rows.csv"), "sha256": "0", **later}], **later}
+    parts = {name: getattr(model.info, name) | later for name in ("held_out", "settings", "notes")}
+    model.with_info(source=source, **parts).save(saved)
+    Classifier.load(saved).save(tmp_path / "copy")
+    assert read_info(tmp_path / "copy").to_json().items() >= (parts | {"source": source}).items()
 
 
 def test_a_question_is_no_input_for_a_task_of_labels(versions):

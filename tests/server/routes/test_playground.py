@@ -78,7 +78,7 @@ def test_each_kind_of_task_has_a_form_that_fits_a_phone(page, api, task, fields,
 
 def test_sign_in_upload_train_correct_and_retrain(page, start, tmp_path, tickets):
     rows = [f"{text};{label}\n" for label, texts in tickets.items() for text in texts]
-    (tmp_path / "help desk.csv").write_text("text;team\n" + "".join(rows))
+    (tmp_path / "help desk.csv").write_text("Tickets in May;\ntext;team\n" + "".join(rows))
     page.goto(start(writable=True, token="s3cret").url)
     page.get_by_label("Token").fill("s3cret")
     page.get_by_role("button", name="Continue").click()
@@ -88,6 +88,8 @@ def test_sign_in_upload_train_correct_and_retrain(page, start, tmp_path, tickets
     page.get_by_label("Label column").fill("team")
     page.get_by_role("button", name="Train").click()
     expect(page.locator("h1")).to_have_text("help_desk")
+    skipped = "help desk.csv: the column names are on row 2; skipping what is above."
+    expect(page.locator(".notice")).to_have_text([skipped])
 
     page.get_by_label("Text").fill("voucher expired")
     page.get_by_label("The right answer").select_option("shipping")

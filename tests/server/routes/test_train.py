@@ -228,6 +228,13 @@ def test_the_trainers_notices_reach_the_caller_and_not_the_log(start, models, ti
 
 
 @pytest.mark.slow
+def test_an_upload_is_told_what_the_row_reader_skipped(start):
+    rows = b"Sizes in May,\nsize,label\n1,small\n2,small\n8,large\n9,large\n"
+    reply = start(writable=True).post("/v1/train/file?task_id=sizes&filename=may.csv", rows)
+    assert reply["notices"] == ["may.csv: the column names are on row 2; skipping what is above."]
+
+
+@pytest.mark.slow
 def test_a_fault_in_the_trainer_is_logged_though_the_correction_is_stored(
     start, models, tickets, caplog
 ):

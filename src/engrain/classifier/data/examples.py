@@ -101,11 +101,6 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __add__(self, other: "Examples") -> "Examples":
-        both = (self, other)
-        weights = [w for e in both for w in ([1.0] * len(e) if e.weights is None else e.weights)]
-        return Examples([*self.inputs, *other.inputs], [*self.labels, *other.labels], weights)
-
     @property
     def source(self) -> str:
         return self.inputs.table.source if isinstance(self.inputs, Rows) else "the rows"

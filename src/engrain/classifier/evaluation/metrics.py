@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engrain.classifier.data.examples import Examples
+from engrain.classifier.info import Figures
 from engrain.classifier.model import Predictor
 from engrain.classifier.targets import Targets, encode_targets
 from engrain.classifier.types import Array
@@ -74,6 +75,18 @@ class Evaluation:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    def figures(self, method: str) -> Figures:
+        """What to keep with the model. `method` says where the rows came from."""
+        return Figures(
+            accuracy=self.accuracy,
+            macro_f1=self.macro_f1,
+            calibration_error=self.calibration_error,
+            majority_accuracy=self.majority_accuracy,
+            rows=self.rows,
+            interval=list(self.interval),
+            method=method,
+        )
 
 
 class Marks(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from engrain.classifier.types import Array
 from engrain.support.errors import UserError, suggest
+from engrain.support.python import parse_quietly
 
 Term = Callable[[Array], Any]
 """Rows of features in; a value for each row (or one for all) out."""
@@ -73,7 +74,7 @@ def compile_term(expression: str, names: Sequence[str]) -> Term:
     if len(expression) > MAX_TERM_CHARACTERS:
         raise refusal
     try:
-        return read(ast.parse(source.strip(), mode="eval").body)
+        return read(parse_quietly(source.strip(), "eval").body)
     except (SyntaxError, ValueError, OverflowError, RecursionError):
         raise refusal from None
 

@@ -21,12 +21,7 @@ from engrain.classifier.data.records import (
     require_choice,
 )
 from engrain.classifier.features.encoder import Encoder
-from engrain.classifier.features.fields import (
-    Field,
-    NumberField,
-    ParsedField,
-    VectorField,
-)
+from engrain.classifier.features.fields import Field, NumberField, ParsedField, VectorField
 from engrain.classifier.features.ngrams import Passage
 from engrain.classifier.features.text import TextScorer, likeness
 from engrain.classifier.templates import TemplateParser

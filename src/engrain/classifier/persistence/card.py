@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from engrain.classifier.heads import HEADS
-from engrain.classifier.info import Info
+from engrain.classifier.info import Figures, Info
 from engrain.classifier.templates import TemplateParser
 
 
@@ -41,8 +40,8 @@ def facts(info: Info) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in found.items() if value]
 
 
-def describe_figures(figures: Any) -> str:
-    if not isinstance(figures, Mapping) or "accuracy" not in figures:
+def describe_figures(figures: Figures) -> str:
+    if not isinstance(figures, Mapping) or "accuracy" not in figures:  # Notes may be anything.
         return ""
     text = f"accuracy {figures['accuracy']:.1%}"
     if "interval" in figures:

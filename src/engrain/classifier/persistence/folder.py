@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +37,8 @@ def save_model(predictor: Predictor, folder: Path, replaces: str | None = None) 
 
     arrays: dict[str, Array] = {}
     model = _take_arrays(to_stored(predictor), "model", arrays)
-    archive = _zipped(arrays)
+    np.savez_compressed(zipped := io.BytesIO(), allow_pickle=False, **arrays)
+    archive = zipped.getvalue()
     digest = hashlib.sha256(archive).hexdigest()
     info = _with_source(predictor.info, lambda path: _relative(path, folder)).to_json()
     del info["revision"]
@@ -54,7 +56,7 @@ def save_model(predictor: Predictor, folder: Path, replaces: str | None = None) 
     check_writable(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        if replaces is not None and _revision(folder) != replaces:
+        if replaces is not None and not (stamp(folder) and read_info(folder).revision == replaces):
             raise UserError(f"The model in {folder} was replaced meanwhile, and is left as it is.")
         for draft in folder.glob(".*.????????.tmp"):  # What a killed writer left.
             draft.unlink()
@@ -127,20 +129,16 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _revision(folder: Path) -> str | None:
-    return read_info(folder).revision if stamp(folder) else None
-
-
 def _info(folder: Path, manifest: dict[str, Any]) -> Info:
     info = Info.from_json(manifest["info"] | {"revision": manifest["sha256"][:16]})
     return _with_source(info, lambda path: os.path.normpath(folder.resolve() / path))
 
 
-def _with_source(info: Info, change: Any) -> Info:
+def _with_source(info: Info, change: Callable[[str], str]) -> Info:
     """The rows' paths are absolute in memory and relative on disk, where others may see them."""
     if not info.source:
         return info
-    files = [file | {"path": change(file["path"])} for file in info.source["files"]]
+    files = [file | {"path": change(file["path"])} for file in info.files]
     return replace(info, source=info.source | {"files": files})
 
 
@@ -157,12 +155,6 @@ def _checksum(manifest: dict[str, Any]) -> str:
 
 def _archive_name(digest: str) -> str:
     return f"arrays-{digest[:16]}.npz"
-
-
-def _zipped(arrays: dict[str, Array]) -> bytes:
-    content = io.BytesIO()
-    np.savez_compressed(content, allow_pickle=False, **arrays)
-    return content.getvalue()
 
 
 def _take_arrays(value: Any, name: str, arrays: dict[str, Array]) -> Any:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from engrain.classifier.features.extractor import Features
 from engrain.classifier.features.fields import Field, NumberField, VectorField
 from engrain.classifier.features.preprocess import UNCLIPPED, Preprocessor
 from engrain.classifier.heads import Layers
-from engrain.classifier.info import Info
+from engrain.classifier.info import Figures, Info, ModelNotes
 from engrain.classifier.model import Predictor
 from engrain.classifier.persistence.manifest import PACK_MANIFEST, naming_damage
 from engrain.classifier.types import Array
@@ -35,7 +35,9 @@ def pack_info(folder: Path) -> Info:
         names = {str(key): str(name) for key, name in manifest["labels"].items()}
         ids = {names.get(str(key), str(key)): str(key) for key in manifest["class_order"]}
         is_numeric = manifest["encoder"] == "features"
-        figures = {"accuracy": manifest.get("test_accuracy"), "rows": manifest.get("test_examples")}
+        figures = Figures(
+            accuracy=manifest.get("test_accuracy"), rows=manifest.get("test_examples")
+        )
         notes = {"label_ids": ids, "label_descriptions": manifest.get("label_descriptions")}
         return Info(
             kind="labels",
@@ -49,7 +51,7 @@ def pack_info(folder: Path) -> Info:
             created=datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat("T", "seconds"),
             rows=int(manifest.get("train_examples") or 0),
             held_out=figures if all(figures.values()) else {},
-            notes={name: note for name, note in notes.items() if note},
+            notes=cast(ModelNotes, {name: note for name, note in notes.items() if note}),
             revision=hashlib.sha256(content).hexdigest()[:16],
         )
 

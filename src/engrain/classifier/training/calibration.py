@@ -1,12 +1,15 @@
 """Making probabilities mean what they say, on rows that the head has not seen."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from engrain.classifier.data.examples import Examples
 from engrain.classifier.heads import damped, raise_to_threshold
-from engrain.classifier.targets import Targets
+from engrain.classifier.model import Predictor
+from engrain.classifier.targets import Targets, encode_targets
 from engrain.classifier.training.learners.optimize import compass_search, lbfgs
 from engrain.classifier.types import Array
 
@@ -91,10 +94,17 @@ def calibrate_confidence(scores: Array, targets: Targets, damps: bool) -> Calibr
     return replace(fitted, threshold=float(threshold * fitted.scale), out_of_scope=out_of_scope)
 
 
+def fit_sharpness(classifier: Predictor, examples: Examples) -> float:
+    """The factor for `scaled` that makes a finished classifier as sure of `examples` as is right."""
+    reading = classifier.read(examples.inputs)
+    scores = classifier.scores(reading.raw, reading.sizes)
+    loss = _top_label_loss(scores, encode_targets(classifier.info.answers, examples), 1e-6)
+    return float(min(np.geomspace(0.5, 4, 31), key=lambda f: loss(Calibration(f), math.log(f))))
+
+
 def _fit_top_label(scores: Array, targets: Targets, damps: bool) -> Calibration:
     """The scale and damping at which an answer's probability best predicts that it is right."""
-    picks = targets.answers.best(scores, targets.sizes)
-    right = _softened(targets).shares[picks]
+    loss = _top_label_loss(scores, _softened(targets), 1e-9)
     usual_lead = float(np.mean(scores.max(axis=1) - scores.mean(axis=1))) + 1e-3
 
     def at(point: Array) -> Calibration:
@@ -102,14 +112,24 @@ def _fit_top_label(scores: Array, targets: Targets, damps: bool) -> Calibration:
         scale = math.exp(point[0]) * (1 + point[1])
         return Calibration(scale, damping=float(point[1] / (scale * usual_lead)))
 
-    def loss(point: Array) -> float:
-        calibrated = at(point)(scores.astype(float))
-        confidences = targets.probabilities(calibrated)[picks].clip(1e-9, 1 - 1e-9)
-        losses = -right * np.log(confidences) - (1 - right) * np.log1p(-confidences)
-        return float(targets.weights @ losses + 2 * point[0] ** 2 + point[1] / 2)
-
     bounds = [(-1, 1), (0, _MOST_DAMPING if damps else 0)]
-    return at(compass_search(loss, bounds))
+    return at(compass_search(lambda point: float(loss(at(point), point[0]) + point[1] / 2), bounds))
+
+
+def _top_label_loss(
+    scores: Array, targets: Targets, least_doubt: float
+) -> Callable[[Calibration, float], float]:
+    """The log loss of a calibration's confidences. With few rows, its scale is held near 1."""
+    picks = targets.answers.best(scores, targets.sizes)
+    right = targets.shares[picks]
+
+    def loss(calibration: Calibration, log_scale: float) -> float:
+        probabilities = targets.probabilities(calibration(scores.astype(float)))
+        confidences = probabilities[picks].clip(least_doubt, 1 - least_doubt)
+        losses = -right * np.log(confidences) - (1 - right) * np.log1p(-confidences)
+        return float(targets.weights @ losses + 2 * log_scale**2)
+
+    return loss
 
 
 def _softened(targets: Targets) -> Targets:

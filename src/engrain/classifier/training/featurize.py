@@ -69,9 +69,8 @@ def featurize(dataset: Dataset, schema: Schema, settings: Settings, stacks: bool
         targets += encode_targets(dataset.answers, validation)
     encodes = not schema.of_options or features.compares_texts
     svms = svm_candidates(schema, settings) if encodes else []
-    if (
-        schema.of_options
-    ):  # An option's vector says nothing of the question, but their likeness does.
+    # An option's vector says nothing of the question, but their likeness does.
+    if schema.of_options:
         encoder = next((svm.encoder for svm in svms if svm.encoder), None)
         features, svms = replace(features, likeness_encoder=encoder), [SVMSettings()]
 

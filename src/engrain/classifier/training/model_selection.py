@@ -1,7 +1,8 @@
 """Model selection: list the heads that suit the data, score each on held-out rows, refit one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,9 @@ from engrain.classifier.training.calibration import (
 )
 from engrain.classifier.training.dataset import Dataset
 from engrain.classifier.training.featurize import FeatureMatrix, featurize
-from engrain.classifier.training.learners.registry import Learner, make_learner
+from engrain.classifier.training.learners.boosting import train_trees
+from engrain.classifier.training.learners.linear import train_linear
+from engrain.classifier.training.learners.mlp import train_network, usual_widths
 from engrain.classifier.training.preprocess import FeatureStatistics
 from engrain.classifier.training.schema import Schema
 from engrain.classifier.training.splits import simplest_best
@@ -29,6 +32,8 @@ from engrain.support.output.progress import progress
 
 _WIDEST_FOR_TREES = 300
 _FEWEST_FOR_TREES = 50
+_PATIENCE = {"ordinal": 1, "linear": 1, "network": 5, "trees": 2}
+"""How many checkpoints may fail to improve on held-out rows before a head's training stops."""
 
 
 class Candidate(NamedTuple):
@@ -42,6 +47,18 @@ class Candidate(NamedTuple):
     scores: Array
     """Calibrated, for the held-out rows."""
     losses: Array
+
+
+def train_head(
+    name: str, settings: Settings, questions: int, inputs: Array, targets: Targets
+) -> Iterator[Head]:
+    """The head at each checkpoint. It is sized for all `questions`, so folds and refit agree."""
+    rng = np.random.default_rng(settings.seed)
+    if name == "network":
+        return train_network(inputs, targets, settings.hidden or usual_widths(questions), rng)
+    if name == "trees":
+        return train_trees(inputs, targets, rng)
+    return train_linear(inputs, targets, questions, ordinal=name == "ordinal")
 
 
 @dataclass(frozen=True)
@@ -114,7 +131,9 @@ class ModelSelection:
         if best.name == "kernel" or not matrix.splits.needs_refit:
             return best.head
         inputs = best.preprocessor.expand(matrix.raw, matrix.targets.sizes)
-        heads = self._learner(best.name).fit(inputs, self._targets)
+        heads = train_head(
+            best.name, self.settings, len(self.dataset.targets), inputs, self._targets
+        )
         with progress(f"Fitting the {best.name} head", best.checkpoint + 1, "round") as advance:
             for _ in range(best.checkpoint):
                 next(heads)
@@ -123,10 +142,11 @@ class ModelSelection:
 
     def _cross_validate(self, name: str) -> Candidate:
         """The head `name` at its best checkpoint."""
-        matrix, targets, learner = self.matrix, self._targets, self._learner(name)
+        matrix, targets = self.matrix, self._targets
         preprocessor = self.statistics.preprocessor(name)
         inputs, pairs = preprocessor.expand(matrix.raw, targets.sizes), matrix.splits.pairs
-        runs = [learner.fit(inputs[targets.rows(fit)], targets.take(fit)) for fit, _ in pairs]
+        train = partial(train_head, name, self.settings, len(self.dataset.targets))
+        runs = [train(inputs[targets.rows(fit)], targets.take(fit)) for fit, _ in pairs]
         held_inputs = [inputs[targets.rows(held)] for _, held in pairs]
         del inputs
         add_text = targets.take(matrix.splits.held).total
@@ -140,7 +160,7 @@ class ModelSelection:
                 loss = min(matrix.held.measure(scores * scale)[0].mean() for scale in (1, 0.7, 0.5))
                 if best is None or loss < best[0] * 0.999 - 1e-4:
                     best = loss, checkpoint, heads[0], scores
-                elif checkpoint >= best[1] + learner.patience:
+                elif checkpoint >= best[1] + _PATIENCE[name]:
                     break
                 advance(1)
         assert best is not None
@@ -150,9 +170,6 @@ class ModelSelection:
         scores = calibration(scores)
         losses, _ = matrix.held.measure(scores)
         return Candidate(name, preprocessor, head, checkpoint, calibration, weight, scores, losses)
-
-    def _learner(self, name: str) -> Learner:
-        return make_learner(name, self.settings, len(self.dataset.targets))
 
     @cached_property
     def _text_alone(self) -> Candidate:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from engrain.classifier.data.examples import Examples
 from engrain.classifier.features.extractor import note_gaps
 from engrain.classifier.features.fields import CategoryField, ParsedField
-from engrain.classifier.info import Info
+from engrain.classifier.info import Info, ModelNotes
 from engrain.classifier.model import Predictor
 from engrain.classifier.settings import Settings
 from engrain.classifier.training.dataset import Dataset, build_dataset
@@ -21,7 +21,6 @@ from engrain.classifier.types import Array
 from engrain.support.output.notices import notice
 
 _SHARE_SWAYED = 0.01
-_KEPT_FIGURES = ("accuracy", "macro_f1", "calibration_error", "majority_accuracy", "rows")
 
 
 def fit_predictor(examples: Examples, settings: Settings, validation: Examples | None) -> Predictor:
@@ -102,10 +101,9 @@ def _final_model(selection: ModelSelection) -> Predictor:
 def _info(selection: ModelSelection) -> Info:
     answers, settings, schema = selection.dataset.answers, selection.settings, selection.schema
     encoder = selection.matrix.features.encoder
-    held_out = {name: getattr(selection.evaluation, name) for name in _KEPT_FIGURES} | {
-        "interval": list(selection.evaluation.interval),
-        "method": selection.matrix.splits.method,
-        "heads": {c.name: selection.evaluate(c.scores).accuracy for c in selection.candidates},
+    held_out = selection.evaluation.figures(selection.matrix.splits.method)
+    held_out["heads"] = {
+        c.name: selection.evaluate(c.scores).accuracy for c in selection.candidates
     }
     return Info(
         kind=answers.kind,
@@ -125,7 +123,7 @@ def _info(selection: ModelSelection) -> Info:
         held_out=held_out,
         example=_example(schema, selection.statistics.typical),
         settings=settings.to_json(),
-        notes=dict(settings.notes),
+        notes=cast(ModelNotes, dict(settings.notes)),
     )
 
 

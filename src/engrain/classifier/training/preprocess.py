@@ -49,13 +49,10 @@ class FeatureStatistics:
         scores = self.features.score_names
         muted = scores if len(self.raw) < _ROWS_FOR_EACH_TEXT_SCORE * len(scores) else []
         for source, (name, owner) in enumerate(self._sources if head != "kernel" else ()):
-            if name in muted:
-                curves.append(_Curve(name, source, scale=0.0))
-                continue
             is_shared = among_options and owner is not None and is_context(owner.column)
             if is_shared and head == "linear":
                 continue  # What all options share cannot favour one of them in a sum.
-            if isinstance(owner, CategoryField) and name in self.constant:
+            if name in muted or (isinstance(owner, CategoryField) and name in self.constant):
                 curves.append(_Curve(name, source, scale=0.0))
                 continue
             if isinstance(owner, CategoryField):

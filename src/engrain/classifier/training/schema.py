@@ -7,12 +7,7 @@ from typing import Self
 
 from engrain.classifier.data.records import DESCRIPTION, INSTRUCTIONS, OPTION, STATE, loosely
 from engrain.classifier.features.extractor import Features
-from engrain.classifier.features.fields import (
-    CategoryField,
-    Field,
-    NumberField,
-    ParsedField,
-)
+from engrain.classifier.features.fields import CategoryField, Field, NumberField, ParsedField
 from engrain.classifier.settings import Settings
 from engrain.classifier.templates import TemplateParser, learn_templates
 from engrain.classifier.training.dataset import Dataset

@@ -10,7 +10,7 @@ import numpy as np
 
 from engrain.classifier.features.extractor import Reading
 from engrain.classifier.targets import Targets
-from engrain.classifier.types import Array
+from engrain.classifier.types import Array, first_rows
 
 NEVER_HELD = -1
 
@@ -73,11 +73,23 @@ def stratified_folds(
 
     A copy goes where its original does.
     """
-    order = rng.permutation(np.flatnonzero(originals == np.arange(len(strata))))
-    order = order[np.argsort(strata[order], kind="stable")]
+    order = _shuffled_within(strata, np.flatnonzero(originals == np.arange(len(strata))), rng)
     folds = np.empty(len(strata), int)
     folds[order] = np.arange(len(order)) % count
     return np.asarray(folds[originals])
+
+
+def hold_out_fifth(strata: Array, is_spared: Array, rng: np.random.Generator) -> Array:
+    """Whether each question is held out. A stratum keeps two, and gives up its spared ones last."""
+    order = _shuffled_within(2 * strata + is_spared, np.arange(len(strata)), rng)
+    sizes = np.bincount(strata)
+    ends = first_rows(sizes) + (sizes + 2) // _FOLDS
+    return np.asarray(order.argsort() < ends[strata])
+
+
+def _shuffled_within(strata: Array, questions: Array, rng: np.random.Generator) -> Array:
+    order = rng.permutation(questions)
+    return order[np.argsort(strata[order], kind="stable")]
 
 
 def simplest_best(candidates: Iterable[_ScoredT]) -> _ScoredT:

@@ -89,7 +89,7 @@ def _policy(name: str, models: Path | None, seed: int) -> decision.Policy:
 
 def _option_scorer(name: str, folder: Path) -> decision.Policy:
     model = classifier.Classifier.load(folder)
-    if model.info.kind != "options":
+    if model.info.answers.is_fixed:
         raise UserError(
             f"The task {name!r} cannot play, as it does not score described options: "
             "`engrain jevman train` makes one that does."

@@ -7,6 +7,7 @@ import asyncio
 import gzip
 import io
 import sys
+import traceback
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from pydantic_core import to_json
 
 from engrain.server.http.parsing import LARGE_BYTES, parse_json, parse_json_apart
 from engrain.server.settings import MAX_BODY_BYTES
+from engrain.support.errors import UserError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -40,6 +42,21 @@ class Refusal(Exception):
     status: int
     detail: object
     headers: Headers = ()
+
+
+def as_refusal(error: Exception, log: Callable[[str], object]) -> Refusal:
+    """What a caller is told of an exception. What is logged leaves out what the caller sent."""
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, UserError):
+        return Refusal(400, str(error))
+    kind = type(error).__name__
+    if isinstance(error, OSError):  # A full disk, or a folder that may not be written.
+        log(str(error))
+        return Refusal(503, f"The server's system refused: {error.strerror or kind}.")
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    log(f"Traceback (most recent call last):\n{frames}{kind}")  # Its message may quote a request.
+    return Refusal(500, "The server has a bug: its log says where.")
 
 
 @dataclass(slots=True)

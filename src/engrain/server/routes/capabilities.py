@@ -80,7 +80,7 @@ def _describe(task: ServedTask) -> Capability:
     entry: Capability = {
         **summary_of(task),  # type: ignore[typeddict-item]  # mypy wants the optional keys too.
         "description": info.description,
-        "task_type": "score" if info.ordered else "noul" if _is_yes_or_no(info) else "choice",
+        "task_type": "score" if info.ordered else "noul" if info.answers.is_yes_or_no else "choice",
         "labels": {ids.get(label, label): label for label in info.labels},
         "license": info.license,
         "kind": info.kind,
@@ -102,10 +102,6 @@ def _describe(task: ServedTask) -> Capability:
     if descriptions := info.notes.get("label_descriptions"):
         entry["label_descriptions"] = descriptions
     return entry
-
-
-def _is_yes_or_no(info: Info) -> bool:
-    return info.kind == "flags" or len(info.labels) == 2
 
 
 def _example(task: ServedTask) -> dict[str, Any]:

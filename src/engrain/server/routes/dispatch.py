@@ -64,7 +64,7 @@ def _was_trained_for(info: Info, question: Question) -> bool:
     if not question.instructions:
         return bool(question.criteria) and trained.get("criteria") == question.criteria
     if isinstance(question, Choice):
-        return info.kind == "options" or question.criteria.keys() <= set(info.labels)
+        return not info.answers.is_fixed or question.criteria.keys() <= set(info.labels)
     # These answers go by position, so the same words with other criteria are another question.
     return (trained.get("criteria") or None) == (question.criteria or None)
 
@@ -86,9 +86,6 @@ def _labels_offered(question: Question, question_id: str, label_map: Mapping[str
 def _covers(info: Info, question: Question, offered: set[str]) -> bool:
     """Yes and no fit any subject, so a `noul` must name the flag or label that it is about."""
     if isinstance(question, Noul):
-        is_binary = info.kind == "flags" or len(info.labels) == 2
         named = offered.intersection(info.labels)
-        return is_binary and any(parse_bool(label) is None for label in named)
-    return (
-        info.kind == "labels" and len(offered) <= len(info.labels) and offered <= set(info.labels)
-    )
+        return info.answers.is_yes_or_no and any(parse_bool(label) is None for label in named)
+    return info.answers.is_exclusive and offered <= set(info.labels)

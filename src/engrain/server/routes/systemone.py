@@ -109,14 +109,8 @@ async def handle_list_models(service: Service, request: HttpRequest) -> ModelsRe
     await service.registry.refresh()
     today = date.today().isoformat()
     alias = "Sends each question to the one task that fits it."
-    models = [ModelEntry(name=ALIAS, description=alias, release_date=today)]
-    for served in service.policies.values():
-        models.append(
-            ModelEntry(name=served.name, description=served.description, release_date=today)
-        )
+    listed = [(ALIAS, alias, today)]
+    listed += [(name, served.description, today) for name, served in service.policies.items()]
     for name, task in service.registry.tasks.items():
-        created = task.info.created[:10] or today
-        models.append(
-            ModelEntry(name=name, description=task.info.description, release_date=created)
-        )
-    return {"models": models}
+        listed.append((name, task.info.description, task.info.created[:10] or today))
+    return {"models": [ModelEntry(name=n, description=d, release_date=r) for n, d, r in listed]}

@@ -156,7 +156,7 @@ def _known_label(task: ServedTask, asked: FeedbackRequest) -> str | list[str]:
     for label in labels:
         if label not in known:
             raise Refusal(400, f"{label!r} is not a label: {suggest(label, known)}")
-    if task.info.kind == "flags":
+    if not task.info.answers.is_exclusive:
         return labels
     if len(labels) != 1:
         raise Refusal(400, f"Task {task.name!r} takes one `correct_label`.")
@@ -170,7 +170,7 @@ async def handle_retrain(service: Service, request: HttpRequest) -> RetrainReply
 
 
 def _lacks_rows(task: ServedTask) -> bool:
-    return task.shipped or not (task.info.source or {}).get("files")
+    return task.shipped or not task.info.files
 
 
 async def _retrain(service: Service, task: ServedTask) -> RetrainReply:

@@ -8,23 +8,25 @@ corrections. The corrections themselves never judge, or wrong ones would vouch f
 import hashlib
 import json
 import math
-import random
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from itertools import compress
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from engrain.classifier import (
     Choice,
     Classifier,
     Examples,
     Marks,
+    ModelNotes,
     mark_answers,
     original_examples,
-    original_validation,
     retrain,
     task_folder,
 )
+from engrain.classifier.training.splits import hold_out_fifth
 from engrain.decision import as_choice, parse_question
 from engrain.server.schemas.responses import RetrainReply
 from engrain.server.training.store import Correction, Store
@@ -54,16 +56,19 @@ def retrain_task(store: Store, task: str) -> RetrainReply:
     if learned is not None and wanted == applied:
         raise UserError("There are no corrections that it has not learned from.")
     rows = _rows(current, original_examples(folder))
-    uncorrected = _without(_rows(current, original_validation(folder)), wanted)
+    uncorrected = _without(_rows(current, original_examples(folder, validation=True)), wanted)
     validation = _examples(uncorrected) if uncorrected else None
 
-    pinned = _pinned(current)
+    # With its head and labels held fixed, only the corrections differ, and no label is lost.
+    pinned: dict[str, Any] = {"head": current.info.head}
+    if current.info.answers.is_exclusive and not current.info.ordered:
+        pinned["known_labels"] = current.labels
     training, held_out = _split(rows, {fix.key for fix in wanted})
     unseen = {row.key for row in held_out} - {row.key for row in training}
     trials = []
     for fixes in (applied, wanted):
-        stand_in = retrain(pinned, _corrected(training, [f for f in fixes if f.key not in unseen]))
-        trials.append(mark_answers(stand_in, _examples(held_out)))
+        examples = _corrected(training, [fix for fix in fixes if fix.key not in unseen])
+        trials.append(mark_answers(retrain(current, examples, **pinned), _examples(held_out)))
     is_worse, figures = _compare(*trials)
     if is_worse:
         message = (
@@ -72,9 +77,9 @@ def retrain_task(store: Store, task: str) -> RetrainReply:
         )
         return {"status": "kept", "task_id": task, "message": message, "notices": notices}
 
-    notes = {"corrections": len(corrections), "corrections_sha256": _digest(corrections)}
+    notes = ModelNotes(corrections=len(corrections), corrections_sha256=_digest(corrections))
     with collecting() as later:  # Those of the stand-ins would be about other rows.
-        fresh = retrain(pinned, _corrected(rows, wanted), validation, notes)
+        fresh = retrain(current, _corrected(rows, wanted), validation, notes, **pinned)
     fresh.save(folder, replaces=current.info.revision)
     message = f"Retrained: {figures}."
     return {"status": "retrained", "task_id": task, "message": message, "notices": notices + later}
@@ -89,15 +94,6 @@ def _learned(classifier: Classifier, corrections: list[Correction]) -> list[Corr
 
 def _digest(corrections: Iterable[Correction]) -> str:
     return hashlib.sha256(json.dumps([asdict(each) for each in corrections]).encode()).hexdigest()
-
-
-def _pinned(classifier: Classifier) -> Classifier:
-    """With its head and labels held fixed, so that only the corrections differ and none is lost."""
-    info = classifier.info
-    settings = {**info.settings, "head": info.head}
-    if info.kind == "labels" and not info.ordered:
-        settings["known_labels"] = list(info.labels)
-    return replace(classifier, info=replace(info, settings=settings))
 
 
 def _compare(before: Marks, after: Marks) -> tuple[bool, str]:
@@ -123,9 +119,7 @@ def _row(classifier: Classifier, record: Any, label: Any, weight: float) -> _Row
     return _Row(record, label, weight, key)
 
 
-def _rows(classifier: Classifier, examples: Examples | None) -> list[_Row]:
-    if not examples:
-        return []
+def _rows(classifier: Classifier, examples: Examples) -> list[_Row]:
     weights = [1.0] * len(examples) if examples.weights is None else examples.weights
     return [
         _row(classifier, row, label, weight)
@@ -135,22 +129,18 @@ def _rows(classifier: Classifier, examples: Examples | None) -> list[_Row]:
 
 def _usable(classifier: Classifier, corrections: Iterable[Correction]) -> list[_Row]:
     """The last word on each input, less what was said of an earlier task of the same name."""
-    info, latest = classifier.info, {}
+    is_exclusive, latest = classifier.info.answers.is_exclusive, {}
     for correction in corrections:
         try:
             row = _as_record(classifier, correction.row)
             known = classifier.predict(row).probabilities
         except (UserError, KeyError, ValueError):
             continue
-        label: Any = correction.label
-        if isinstance(label, list) != (info.kind == "flags"):
-            continue
-        if not known.keys() >= set(label if isinstance(label, list) else [label]):
-            continue
-        if info.kind == "flags":
-            label = {flag: flag in label for flag in info.labels}
-        fix = _row(classifier, row, label, 1.0)
-        latest[fix.key] = fix
+        label = correction.label
+        named = set(label) if isinstance(label, list) else {label}
+        if isinstance(label, list) != is_exclusive and known.keys() >= named:
+            fix = _row(classifier, row, label if is_exclusive else named, 1.0)
+            latest[fix.key] = fix
     return list(latest.values())
 
 
@@ -177,21 +167,17 @@ def _plain(cell: Any) -> str:
 
 
 def _split(rows: Sequence[_Row], corrected: set[Hashable]) -> tuple[list[_Row], list[_Row]]:
-    """Rows to train on, and a fifth of each label's to judge by. Every label keeps two."""
-    by_label = defaultdict(list)
-    for row in random.Random(0).sample(rows, len(rows)):
-        is_fixed_label = isinstance(row.label, str) and not isinstance(row.input, Choice)
-        by_label[row.label if is_fixed_label else None].append(row)
-    training: list[_Row] = []
-    held_out: list[_Row] = []
-    for group in by_label.values():
-        group.sort(key=lambda row: row.key in corrected)  # If held out, it could not be tried.
-        share = (len(group) + 2) // 5
-        held_out += group[:share]
-        training += group[share:]
-    if not held_out:
+    """Rows to train on, and rows to judge by. A corrected one could not be tried if held out."""
+    labels = [
+        row.label if isinstance(row.label, str) and not isinstance(row.input, Choice) else ""
+        for row in rows
+    ]
+    is_corrected = np.array([row.key in corrected for row in rows])
+    strata = np.unique(labels, return_inverse=True)[1]
+    is_held = hold_out_fifth(strata, is_corrected, np.random.default_rng(0))
+    if not is_held.any():
         raise UserError("It has too few rows to hold any out: train it with three or more a label.")
-    return training, held_out
+    return list(compress(rows, ~is_held)), list(compress(rows, is_held))
 
 
 def _without(rows: Sequence[_Row], fixes: Sequence[_Row]) -> list[_Row]:

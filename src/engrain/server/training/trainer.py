@@ -18,7 +18,7 @@ from engrain.classifier import (
     task_folder,
     train_file,
 )
-from engrain.server.faults import as_refusal
+from engrain.server.http.messages import as_refusal
 from engrain.server.training.jobs import Upload
 from engrain.server.training.retrain import retrain_task
 from engrain.server.training.store import Store
@@ -58,8 +58,8 @@ def _drop_unused_rows(store: Store, task: str, upload: Path) -> None:
     """Only a model trained on `upload` makes the earlier ones needless."""
     behind = set()
     with suppress(UserError):
-        source = read_info(task_folder(task, store.models)).source or {}
-        behind = {Path(file["path"]).name for file in source.get("files", ())}
+        files = read_info(task_folder(task, store.models)).files
+        behind = {Path(file["path"]).name for file in files}
     if upload.name in behind:
         store.drop_rows(task, keeping=behind)
     else:

@@ -17,8 +17,8 @@ from engrain.classifier.features.encoder import Encoder
 from engrain.classifier.features.ngrams import BUCKETS, weigh_ngrams
 from engrain.classifier.settings import Settings
 from engrain.classifier.targets import Targets
-from engrain.classifier.training.learners.registry import make_learner
 from engrain.classifier.training.learners.svm import SVMSettings, train_svm
+from engrain.classifier.training.model_selection import train_head
 
 
 def one_hot(classes, weights=None):
@@ -29,7 +29,7 @@ def one_hot(classes, weights=None):
 
 
 def checkpoints(head, inputs, targets):
-    return make_learner(head, Settings(), len(targets)).fit(inputs.astype(np.float32), targets)
+    return train_head(head, Settings(), len(targets), inputs.astype(np.float32), targets)
 
 
 def clusters(rows, classes):
