@@ -3,23 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from engrain.classifier.evaluation.metrics import Evaluation
+from engrain.classifier.evaluation.metrics import ClassFigures, Evaluation
 from engrain.support.output.charts import Chart, share_axis
 from engrain.support.output.page import render_page
 
 _MATRIX_CLASSES = 10
 _WORST_CONFUSIONS = 10
 _WEAKEST_CLASSES = 15
-
-
-@dataclass(frozen=True)
-class MatrixRow:
-    label: str
-    rows: int
-    answers: list[int]
-    """How many of its rows got each of the matrix's labels as their answer."""
 
 
 def render_report(evaluation: Evaluation, task: str) -> str:
@@ -58,7 +49,7 @@ def _confident_part(
     return max(better, default=None) if accuracy < 1 else None
 
 
-def _matrix(evaluation: Evaluation) -> list[MatrixRow]:
+def _matrix(evaluation: Evaluation) -> dict[ClassFigures, list[int]]:
     """The confusion matrix of all classes, or of those in the worst confusions if they are many."""
     rows = {figures.label: figures.rows for figures in evaluation.classes}
     counts: Counter[tuple[str, str]] = Counter({(label, label): n for label, n in rows.items()})
@@ -69,10 +60,8 @@ def _matrix(evaluation: Evaluation) -> list[MatrixRow]:
         confused += [confusion.truth, confusion.answer]
     labels = list(dict.fromkeys([*rows, *confused]))
     if len(labels) > len(rows) or sum(rows.values()) != evaluation.rows:
-        return []  # A row may have several flags, or none, so flags make no matrix.
+        return {}  # A row may have several flags, or none, so flags make no matrix.
     if len(labels) > _MATRIX_CLASSES:
         labels = list(dict.fromkeys([*confused, *rows]))[:_MATRIX_CLASSES]
-    return [
-        MatrixRow(truth, rows[truth], [counts[truth, answer] for answer in labels])
-        for truth in labels
-    ]
+    classes = {figures.label: figures for figures in evaluation.classes}
+    return {classes[truth]: [counts[truth, answer] for answer in labels] for truth in labels}
