@@ -2,12 +2,12 @@
 
 from engrain.decision.classifier_policy import ClassifierPolicy, as_choice
 from engrain.decision.client import Client, EndpointError
+from engrain.decision.policy import Policy
 from engrain.decision.question_files import QuestionFile, read_question
 from engrain.decision.questions import (
     Choice,
     Content,
     Noul,
-    Policy,
     Question,
     Score,
     Unanswerable,

@@ -1,8 +1,8 @@
-"""System One's three kinds of question, the policies that decide them, and their answers."""
+"""System One's three kinds of question, and the answers that they are owed."""
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
@@ -70,17 +70,6 @@ class Score(BaseModel, frozen=True):
 Question = Annotated[Choice | Noul | Score, Field(discriminator="type")]
 
 _QUESTION: TypeAdapter[Question] = TypeAdapter(Question)
-
-
-class Policy(Protocol):
-    """Anything that decides: a classifier, a planner, a teacher, a remote endpoint."""
-
-    def decide(self, state: Content, question: Question, question_id: str) -> Mapping[str, float]:
-        """A probability for each of `question.options`, or `Unanswerable`.
-
-        Options left out count as 0, and the rest are scaled to sum to 1.
-        """
-        ...
 
 
 def parse_question(value: object) -> Question:
