@@ -142,3 +142,16 @@ def test_a_folder_holds_one_effort_of_reasoning_and_knows_its_cost(chat_server, 
     assert {sent["reasoning_effort"] for sent in chat_server.bodies} == {"low"}
     with pytest.raises(engrain.UserError, match=r"reasoning low \(not high\)"):
         direct(chat_server, tmp_path, reasoning="high")
+
+
+def test_an_attempt_of_the_last_release_with_no_program_is_made_again_once(chat_server, tmp_path):
+    chat_server.script = ["Let me think about"]
+    direct(chat_server, tmp_path, slice=":1")
+    (home,) = tmp_path.glob("attempts/*/*")
+    for file in [home / "attempt.json", *home.glob("replies/*")]:
+        stored = json.loads(file.read_text())
+        file.write_text(
+            json.dumps({key: stored[key] for key in stored.keys() - {"format", "usage"}})
+        )
+    paid = [direct(chat_server, tmp_path, slice=":1").paid for _ in range(2)]
+    assert [usage.tokens for usage in paid] == [240, 0]

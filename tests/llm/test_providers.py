@@ -96,6 +96,8 @@ def test_the_base_url_of_the_environment_holds_beside_a_model(chat_server, monke
     chat_server.script = ["Hi"]
     with connect("gpt-x") as llm:
         assert llm.complete(HELLO).text == "Hi"
+    assert LLMSettings(str(tmp_path)).server == chat_server.url
+    (tmp_path / "config.json").touch()
     elsewhere = [LLMSettings("local"), LLMSettings(str(tmp_path)), LLMSettings("gpt-x", "")]
     assert [settings.server for settings in elsewhere] == [None] * 3
 

@@ -3,6 +3,7 @@
 import tempfile
 import traceback
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from engrain.bench.folder import Attempt, BenchFolder, Conditions, Failure, Place
@@ -43,10 +44,12 @@ class FlowSolver:
         session, llm = self.proxy.open(place)
 
         def send(request: Request) -> Reply:
-            is_here = isinstance(self.proxy, LLMProxy)  # A callback cannot leave its machine.
-            return self.proxy.complete(
-                session, request if is_here else replace(request, on_usage=None)
-            )
+            if not isinstance(
+                self.proxy, LLMProxy
+            ):  # The meter's callbacks cannot leave a machine.
+                reserve = request.reserve and partial(min, request.most_tokens())
+                request = replace(request, on_usage=None, reserve=reserve)
+            return self.proxy.complete(session, request)
 
         try:
             solution = solve(

@@ -143,10 +143,11 @@ def benchmark(
         try:
             runner.run(wanted, retries)
         except KeyboardInterrupt:
-            aside(f"Stopped. The same command carries on from what {folder.path} holds.")
-            write_report(folder, plans, paid.replies, notices)
+            aside(f"Stopped. Tokens paid for: {paid.usage}.")
+            aside(f"The same command carries on from what {folder.path} holds.")
+            write_report(folder, plans, paid, notices)
             raise
-        return write_report(folder, plans, paid.replies, notices)
+        return write_report(folder, plans, paid, notices)
 
 
 def _listed(names: Sequence[str] | str) -> list[str]:

@@ -172,12 +172,17 @@ class BenchFolder:
         (self.home(place) / "attempt.json").unlink(missing_ok=True)
 
     def forget_failures(self, place: Place) -> bool:
-        """Drop an attempt that took a provider's failure for the model's reply, and that reply."""
-        if failures := cached_failures(self.home(place) / "replies"):
+        """Drop an attempt for which 0.2.0 may have taken a provider's failure as the result."""
+        old = self.attempt(place)
+        gave_nothing = bool(
+            old and old.outcome == "judged" and old.run_folder and not old.usage and not old.code
+        )
+        failures = cached_failures(self.home(place) / "replies", gave_nothing)
+        if is_spoilt := gave_nothing or bool(failures):
             self.forget(place)
         for file in failures:
             file.unlink()
-        return bool(failures)
+        return is_spoilt
 
     def attempted_problems(self) -> set[int]:
         results = self.path.glob("attempts/*/[0-9]*-[0-9]*/attempt.json")

@@ -34,9 +34,7 @@ class Runner:
         """Attempts that meet an outage get further rounds, until `retries` bring nothing."""
         self._forget_withdrawn(wanted)
         if healed := sum(map(self.folder.forget_failures, wanted)):
-            notice(
-                f"{healed:,} attempt(s) took a provider's failure for a reply, and are made again."
-            )
+            notice(f"{healed:,} attempt(s) may rest on a provider's failure, and are made again.")
         due = {place: code for place, code in wanted.items() if not self._is_done(place, code)}
         total, fruitless = len(wanted), 0
         self._tell(f"{len(due)} of {total} attempts to make.")

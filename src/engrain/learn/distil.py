@@ -134,7 +134,7 @@ def _teach(
         labeller = Labeller(teacher, store, question_id, plan.workers)
         sampler = ActiveSampler(pool, reader.featurizer, labeller, budget)
         reused = len(sampler.asked)
-        with _saying_what_is_kept(store):
+        with _saying_what_is_kept(store, teacher):
             stopped = sampler.sample(plan.at_random)
     usage = _priced(teacher.meter.usage, source.llm)
     _name_the_refused(pool, sampler)
@@ -232,10 +232,12 @@ def _alone(folder: Path, task: str) -> Iterator[None]:
 
 
 @contextmanager
-def _saying_what_is_kept(store: LabelStore) -> Iterator[None]:
+def _saying_what_is_kept(store: LabelStore, teacher: Teacher) -> Iterator[None]:
     try:
         yield
     except (UserError, OSError, KeyboardInterrupt):
+        if teacher.meter.tokens:
+            aside(f"Tokens paid for: {teacher.meter.usage}.")
         if store.kept:
             aside(f"{len(store.kept):,} answers are kept, and the same command goes on from them.")
         raise

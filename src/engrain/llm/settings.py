@@ -73,12 +73,7 @@ class LLMSettings:
     def server(self) -> str | None:
         """The base URL in effect. `ENGRAIN_BASE_URL` has no say over a model on this disk."""
         url, model = self.base_url, self.model
-        is_here = model is not None and (
-            not isinstance(model, str)
-            or model == "local"
-            or os.path.exists(os.path.expanduser(model))
-        )
-        if url is None and not is_here:
+        if url is None and (model is None or (isinstance(model, str) and not _is_on_disk(model))):
             url = os.environ.get("ENGRAIN_BASE_URL")
         return url.rstrip("/") if url else None
 
@@ -106,6 +101,13 @@ class LLMSettings:
             if self.price is not None:
                 llm = replace(llm, pricing=Price.of(self.price))
             yield stack(llm, rate_limit=limit, paid=paid)
+
+
+def _is_on_disk(model: str) -> bool:
+    path = os.path.expanduser(model)
+    return model == "local" or os.path.isfile(
+        path if path.endswith(".gguf") else f"{path}/config.json"
+    )
 
 
 def connect(

@@ -92,14 +92,18 @@ class Request:
     """What the user is told meanwhile."""
     budget_share: float = 1.0
     """The call is made only within the first such share of each budget."""
-    allowance: int | None = None
-    """The most tokens that the call may use in all, over tries that fail too."""
+    reserve: Callable[[int], int] | None = field(default=None, compare=False)
+    """Before trying again, to be asked for the tokens of all tries. It gives how many may be used."""
     on_usage: Callable[[Usage], None] | None = field(default=None, compare=False)
     """To be told all that the call has used so far, which counts even if it never ends."""
 
     def prompt_tokens(self) -> int:
         """An estimate, for before the provider has counted."""
         return sum(estimate_tokens(each.content) + _TOKENS_A_MESSAGE for each in self.messages)
+
+    def most_tokens(self) -> int:
+        """What one try may use, if its replies are capped."""
+        return self.prompt_tokens() + self.samples * (self.max_tokens or 0)
 
 
 @dataclass(frozen=True)

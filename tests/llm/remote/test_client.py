@@ -100,6 +100,20 @@ def test_an_abandoned_call_is_metered_and_hung_up_on(chat_server, llm):
     assert chat_server.hung_up.wait(20)
 
 
+def test_a_call_that_only_comments_keep_alive_is_hung_up_on_too(chat_server, llm):
+    chat_server.script = [Stream([b": waiting\n\n", 0.02] * 2000)]
+    with pytest.raises(OutageError, match="was stopped"):
+        llm.complete(replace(HELLO, patience_seconds=0.01))
+    assert chat_server.hung_up.wait(20)
+
+
+def test_a_whole_reply_is_used_whatever_follows_or_stands_beside_it(chat_server, llm):
+    beside = {"message": {"content": "Hi"}, "delta": {}, "finish_reason": "stop"}
+    chat_server.script = [Stream([*streamed("Hi").events, STALL]), Raw(200, {"choices": [beside]})]
+    assert [llm.complete(HELLO).text for _ in range(2)] == ["Hi", "Hi"]
+    assert len(chat_server.bodies) == 2
+
+
 def test_the_connection_is_kept_alive(chat_server, llm, monkeypatch):
     set_, usual = [], socket.socket.setsockopt
     monkeypatch.setattr(socket.socket, "setsockopt", lambda s, *o: set_.append(o) or usual(s, *o))
@@ -120,6 +134,9 @@ FAILURES = {
     "null content": completion(None),
     "error in mid-stream": Stream([chunk("def"), chunk("", "error") | {"error": {"code": "x"}}]),
     "a slow upstream": Stream([{"error": {"message": "The request took too long"}}]),
+    "a null message": Raw(200, {"choices": [{"message": None, "finish_reason": "stop"}]}),
+    "half a program": Stream([chunk("```python\ndef"), "[DONE]"]),
+    "a network error": Stream([chunk("def", "network_error"), "[DONE]"]),
     "abort": Stream([chunk("def", "abort"), "[DONE]"]),
     "a stream that ends early": Stream([chunk("def")]),
     "an empty stream": Stream([chunk("", role="assistant"), chunk(None, "stop"), "[DONE]"]),
@@ -170,6 +187,8 @@ def test_a_pause_may_be_named_as_a_date():
         (error(429, "", code="insufficient_quota"), QuotaError, "check the bill"),
         (error(429, "", type="insufficient_quota", code="other"), QuotaError, "check the bill"),
         (error(400, "Your credit balance is too low"), QuotaError, "check the bill"),
+        (error(429, "Rate limit exceeded: free-models-per-day"), QuotaError, "no quota left today"),
+        (error(400, "Input is too long for requested model."), TooLongError, "so long a prompt"),
         (error(402, "Insufficient Balance"), QuotaError, "check the bill"),
         (gemini_limit("RequestsPerDayPerProject", "7s"), QuotaError, "no quota left today"),
         (Raw(429, "", {"retry-after": "3600"}), OutageError, "try again later"),

@@ -41,8 +41,13 @@ def test_a_prompt_that_was_cut_is_an_outage_that_says_what_to_do(ask, chat_serve
 
 @pytest.mark.parametrize(
     "case",
-    [("short", (9, 5)), (WORDS, (6010, 5), 8192, Raw(200, {})), (WORDS, (6010, 5))],
-    ids=["short", "raised", "raised and old"],
+    [
+        ("short", (9, 5)),
+        (WORDS, (6010, 5), 8192, Raw(200, {})),
+        (WORDS, (6010, 5)),
+        ("short", (600, 5000)),
+    ],
+    ids=["short", "raised", "raised and old", "not listed"],
 )
 def test_a_prompt_that_fits_is_answered(ask, case):
     assert ask(*case) == "Hi"

@@ -166,3 +166,10 @@ def test_how_a_response_may_end(chat_server, llm):
     with pytest.raises(RefusedError):
         llm.complete(HELLO)
     assert chat_server.paths.count("/v1/chat/completions") == 1
+
+
+def test_a_cap_that_is_too_small_is_not_dropped(chat_server, llm):
+    chat_server.script = [error(400, "`max_tokens` must be greater than `thinking.budget_tokens`")]
+    with pytest.raises(OutageError, match="must be greater"):
+        llm.complete(CAPPED)
+    assert len(chat_server.bodies) == 1

@@ -116,3 +116,18 @@ def test_a_list_price_is_known_offline_for_a_providers_own_address_alone():
     assert 0 < listed(cached) < listed(fresh) < 0.1
     assert ListPrice("gpt-5.4", "https://gateway.example/v1")(fresh) is None
     assert ListPrice("no-such-model", "https://api.openai.com/v1")(fresh) is None
+
+
+def test_retries_side_by_side_keep_to_the_budget(chat_server, llm):
+    chat_server.script = [lambda sent: completion("x", "error", (9, sent["max_tokens"]))]
+    metered = stack(llm, meter=(meter := Meter(Budget(tokens=40_000))))
+    capped = replace(HELLO, max_tokens=9000)
+    calls = [in_background(lambda: metered.complete(capped)) for _ in range(4)]
+    assert all(call.exception() for call in calls)
+    assert 36_000 < meter.tokens <= 40_000
+
+
+def test_a_reply_that_a_failed_try_left_no_room_for_is_no_answer(chat_server, llm):
+    chat_server.script = [completion("x", "error", (9, 800)), completion("x", "length", (9, 100))]
+    with pytest.raises(OutageError, match="too few tokens"):
+        stack(llm, meter=Meter(Budget(tokens=1000))).complete(HELLO)

@@ -18,6 +18,7 @@ from engrain.bench.report.summary import (
     summarise_folder,
 )
 from engrain.flow import changes
+from engrain.llm import Meter
 from engrain.support.files import write_atomically
 from engrain.support.output.charts import Chart, log_axis, share_axis
 from engrain.support.output.page import render_page
@@ -26,11 +27,11 @@ _render = partial(render_page, "engrain.bench")
 
 
 def write_report(
-    folder: BenchFolder, latest: Iterable[str], paid_calls: int, notices: Sequence[str]
+    folder: BenchFolder, latest: Iterable[str], paid: Meter, notices: Sequence[str]
 ) -> Summary:
     """Write `summary.json` and the pages. `latest` names the strategies of this command."""
     results = read_results(folder)
-    summary = summarise_folder(folder, results, latest, paid_calls)
+    summary = summarise_folder(folder, results, latest, paid)
     summary = replace(summary, notices=tuple(notices))
     _update(folder.path / "summary.json", json.dumps(summary.to_json(), indent=1) + "\n")
     for index, listing in results.listings.items():

@@ -10,7 +10,7 @@ from typing import Any
 
 from engrain.bench.folder import Attempt, BenchFolder, Conditions, Listing, Place, StrategyPlan
 from engrain.bench.report import scores
-from engrain.llm import Usage
+from engrain.llm import Meter, Usage
 from engrain.support.output.terminal import table
 
 _MOST_NAMED = 10
@@ -90,6 +90,8 @@ class Summary:
     notes: list[str]
     paid_calls: int
     """The calls of the latest command that no cache answered."""
+    paid: Usage
+    """What the latest command paid for, outages included."""
     finished: bool
     """Whether all attempts of the latest command were judged."""
     report: Path
@@ -124,6 +126,7 @@ class Summary:
             "\nCosts are the means of an attempt.",
             *map(str, self.gaps),
             *self.notes,
+            *[f"Tokens paid for by this command: {self.paid}."] * bool(self.paid.tokens),
             f"Report: {self.report}",
         ]
         return "\n".join(lines)
@@ -158,7 +161,7 @@ def read_results(folder: BenchFolder) -> Results:
 
 
 def summarise_folder(
-    folder: BenchFolder, results: Results, latest: Iterable[str], paid_calls: int
+    folder: BenchFolder, results: Results, latest: Iterable[str], paid: Meter
 ) -> Summary:
     manifest = folder.manifest
     strategies = {name: _standing(name, plan, results) for name, plan in manifest.plans.items()}
@@ -176,7 +179,8 @@ def summarise_folder(
             *_trouble(strategies.values(), results),
             *_provisos(manifest.plans, results),
         ],
-        paid_calls=paid_calls,
+        paid_calls=paid.replies,
+        paid=paid.usage,
         finished=not any(strategies[name].unfinished for name in latest),
         report=folder.path / "report.html",
     )

@@ -20,7 +20,7 @@ from engrain.cli.jevman.common import (
 )
 from engrain.cli.serve import address_options
 from engrain.support.errors import UserError
-from engrain.support.output.progress import aside, progress
+from engrain.support.output.progress import arriving_tokens, aside, progress
 from engrain.support.output.terminal import table
 
 if TYPE_CHECKING:
@@ -153,9 +153,10 @@ def play_command(
 
 def _open_llm(stack: ExitStack, options: dict[str, Any], decisions: int | None) -> LLMPlayer:
     from engrain.jevman.players.llm import LLMPlayer
-    from engrain.llm import connect
+    from engrain.llm import LLMSettings, Meter
 
-    llm = stack.enter_context(connect(**options))
+    paid = Meter(advance=stack.enter_context(arriving_tokens()))
+    llm = stack.enter_context(LLMSettings(**options).open(paid))
     if not decisions:
         aside("A game takes some hundreds of LLM calls. To make fewer, give --decisions N.")
     advance = stack.enter_context(progress("Asking the LLM", decisions, "decision"))

@@ -20,9 +20,8 @@ from engrain.support.files import write_atomically
 from engrain.support.jsonl import JsonLog
 
 FORMAT = 1
-_EMPTY_REPLY = (
-    "as it was empty"  # 0.2.0 kept a provider's failure as this refusal. It is asked again.
-)
+# A refusal in these words is from 0.2.0, and may be a provider's failure. Its row is asked again.
+_UNVETTED = "its reply was unusable"
 
 
 class _Line(BaseModel):
@@ -93,7 +92,7 @@ class LabelStore:
         (log := JsonLog(path)).append()  # Ends or drops a last line that a crash cut short.
         lines = log.read(lambda e: None if e == header else _Line.model_validate(e))
         for line in filter(None, lines):
-            if line.refusal.endswith(_EMPTY_REPLY):
+            if line.refusal.startswith(_UNVETTED):
                 continue
             answer = Answer(line.odds, line.refusal, line.seconds, line.tokens)
             self.note(line.case, answer, line.at_random)

@@ -64,7 +64,7 @@ class LLMTeacher(Teacher):
         try:
             chosen = ask(llm, request, _form(cases), tries=1 if len(cases) > 1 else 2).values[0]
         except MalformedReplyError as error:
-            refusal = f"its reply was unusable, as {error}"
+            refusal = f"its reply could not be used, as {error}"
         except TooLongError:
             refusal = "the row is too long for it"
         except RefusedError as error:

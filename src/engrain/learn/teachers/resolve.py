@@ -87,7 +87,7 @@ def resolve_teacher(
         ) as opened:
             yield opened
     elif settings.kind == "llm":
-        with llm.open() as asked:
+        with arriving_tokens() as advance, llm.open(Meter(advance=advance)) as asked:
             varying = reader.pool.fixed is None
             yield LLMTeacher(asked, settings.rows_a_call, llm.server, rows_bring_options=varying)
     else:

@@ -42,12 +42,14 @@ class _Call:
         if self.request.on_usage:
             self.request.on_usage(self.wasted + present)
 
-    def room(self) -> float:
-        """How long each reply of another try may be, within the allowance."""
-        request = self.request
-        if request.allowance is None or not self.wasted.tokens:
-            return math.inf
-        return (request.allowance - self.wasted.tokens - request.prompt_tokens()) // request.samples
+    def next_try(self) -> Request | None:
+        """The request, with a cap that leaves room for what was wasted. None if there is no room."""
+        request, wasted = self.request, self.wasted.tokens
+        if not (request.reserve and wasted):
+            return request
+        allowed = request.reserve(wasted + request.most_tokens()) - wasted
+        cap = (allowed - request.prompt_tokens()) // request.samples
+        return replace(request, max_tokens=cap) if cap > 0 else None
 
 
 class RemoteLLM:
@@ -97,9 +99,7 @@ class RemoteLLM:
 
     def _try_until_understood(self, call: _Call) -> Reply:
         """Only its refusals say which fields a model takes. Later calls spare it those."""
-        request, dialect = call.request, self._dialect
-        if (room := call.room()) < (request.max_tokens or math.inf):
-            request = replace(request, max_tokens=int(room))
+        request, dialect = call.next_try() or call.request, self._dialect
         while True:
             try:
                 reply = self._try(call, request, dialect)
@@ -126,6 +126,8 @@ class RemoteLLM:
         try:
             call.tell(transcript.usage)
             reply = self._receive(call, dialect.path, dialect.body(request), transcript)
+            if reply.cut_off and request.max_tokens not in (None, call.request.max_tokens):
+                raise FailedTry.of("failed", "too few tokens were left to try again", heals=False)
         except FailedTry as failure:
             call.silences += (was_silent := isinstance(failure, SilenceError))
             if transcript.has_begun or was_silent:
@@ -147,7 +149,7 @@ class RemoteLLM:
 
     def _receive(self, call: _Call, path: str, body: object, transcript: Transcript) -> Reply:
         self._check_wanted(call, transcript)
-        with self._connection.stream(path, body, call.deadline - time.monotonic()) as events:
+        with self._connection.stream(path, body, call.deadline) as events:
             for data in events:
                 transcript.take(data)
                 call.tell(transcript.usage)
@@ -170,7 +172,7 @@ class RemoteLLM:
         too_late = time.monotonic() + state.upcoming_sleep > call.deadline
         too_often = state.attempt_number > self._retries or call.silences >= _MOST_SILENCES
         too_long = state.upcoming_sleep > _LONGEST_PAUSE_SECONDS
-        return too_late or too_often or too_long or call.room() < 1
+        return too_late or too_often or too_long or not call.next_try()
 
     def _sleep(self, seconds: float) -> None:
         self._closed.wait(seconds)
@@ -199,4 +201,4 @@ def _failure(state: tenacity.RetryCallState) -> FailedTry:
 
 def _pause(state: tenacity.RetryCallState) -> float:
     asked = _failure(state).pause_seconds
-    return _BACKOFF(state) if asked is None else asked
+    return asked or _BACKOFF(state)

@@ -2,16 +2,21 @@
 
 import json
 import socket
+import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import wait
 from contextlib import contextmanager
+from importlib.util import find_spec
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
 from engrain.llm.remote.failures import FailedTry
-from engrain.support.errors import option
+from engrain.support.errors import UserError, option
+from engrain.support.parallel import in_background
 
 _CONNECT_SECONDS = 10
+_DRAINING_SECONDS = 0.5
 _FOR_EVER = 1e9  # A socket takes no longer time-out.
 _LARGEST_EVENT_BYTES = 32 << 20
 # Routers drop a connection that is quiet for some minutes, as it is while a model thinks.
@@ -46,15 +51,16 @@ class Connection:
         )
 
     @contextmanager
-    def stream(self, path: str, body: object, patience_seconds: float) -> Iterator[Iterator[str]]:
+    def stream(self, path: str, body: object, deadline: float) -> Iterator[Iterator[str]]:
         """The data of each event. Leaving the block hangs up, which ends the provider's bill."""
         url, response = self.base.copy_with(path=self.base.path + path), None
-        seconds = max(min(self._silence_seconds, patience_seconds), 0.001)
+        seconds = max(min(self._silence_seconds, deadline - time.monotonic()), 0.001)
         timeout = httpx2.Timeout(seconds, connect=_CONNECT_SECONDS)
         try:
             with self.http.stream(
                 "POST", url, content=json.dumps(body), timeout=timeout
             ) as response:
+                response.stream = _Until(response.stream, deadline)
                 yield _events(response)
         except FailedTry as failure:
             failure.headers = response.headers if response else {}
@@ -67,11 +73,34 @@ class Connection:
             raise FailedTry.of("broke off its reply" if response else down, error) from None
 
 
+class _Until(httpx2.SyncByteStream):
+    """A body that is given up at a deadline, though the server keeps it alive with comments."""
+
+    def __init__(self, stream: object, deadline: float) -> None:
+        assert isinstance(stream, httpx2.SyncByteStream)
+        self._stream, self._deadline = stream, deadline
+
+    def __iter__(self) -> Iterator[bytes]:
+        for data in self._stream:
+            if time.monotonic() > self._deadline:
+                raise FailedTry.of("was stopped", "nobody is waiting for it", heals=False)
+            yield data
+
+    def close(self) -> None:
+        self._stream.close()
+
+
 def _events(response: httpx2.Response) -> Iterator[str]:
     """Some gateways ignore the wish for a stream, and their whole body is one event."""
     if response.is_success and "event-stream" in response.headers.get("content-type", ""):
-        events = httpx2.EventSource(response, _LARGEST_EVENT_BYTES)
-        yield from (event.data for event in events if event.data)
+        events = (event.data for event in httpx2.EventSource(response, _LARGEST_EVENT_BYTES))
+        for data in filter(None, events):
+            yield data
+            if (
+                data.strip() == "[DONE]"
+            ):  # Only a body that is read to its end frees its connection.
+                wait([in_background(lambda: list(events))], _DRAINING_SECONDS)
+                break
         return
     response.read()
     if not response.is_success:
@@ -81,8 +110,16 @@ def _events(response: httpx2.Response) -> Iterator[str]:
 
 def _proxy_for(url: httpx2.URL) -> str | None:
     """A transport of our own turns off the client's reading of `HTTPS_PROXY` and its like."""
-    if url.host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(url.host):
+    if url.host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(url.netloc.decode()):
         return None
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
+    if (
+        proxy
+        and proxy.startswith("socks")
+        and not (proxy.startswith("socks5") and find_spec("socksio"))
+    ):
+        raise UserError(
+            "Your proxy variables name SOCKS: use HTTP, or SOCKS 5 with `socksio` installed."
+        )
     return proxy and (proxy if "://" in proxy else f"http://{proxy}")

@@ -16,7 +16,7 @@ TOO_LONG = (
 )
 # Gemini's limit for a minute says "check your plan and billing" too, so those words are no sign.
 _NO_CREDIT = (
-    r"insufficient_quota|credit balance|credits are depleted|spend_limit|API usage limit"
+    r"insufficient_quota|credit balance|credits are depleted|spend_limit|usage_limit_exceeded|API usage limit"
     r"|Key limit exceeded|payment_required"
 )
 _FILTER = r"content_filter|content_policy_violation|invalid_prompt|flagged_input|\"refusal\""
@@ -38,7 +38,7 @@ _DIAGNOSES = (  # The first that fits. An error within a reply has the status 20
     Diagnosis((402,), "", QuotaError, "is out of credit, so check the bill"),
     Diagnosis(_ANY, _NO_CREDIT, QuotaError, "is out of credit, so check the bill"),
     Diagnosis(
-        (429,), r"PerDay|limit: 0\b", QuotaError, "has no quota left today, so check the plan"
+        (429,), r"per-?day|limit: 0\b", QuotaError, "has no quota left today, so check the plan"
     ),
     FILTERED,
     Diagnosis((200, 400, 413, 422), TOO_LONG, TooLongError, "cannot take so long a prompt"),
@@ -62,7 +62,7 @@ class FailedTry(Exception):
     @classmethod
     def said(cls, status: int, complaint: str) -> Self:
         fitting = (
-            d for d in _DIAGNOSES if status in d.statuses and re.search(d.pattern, complaint)
+            d for d in _DIAGNOSES if status in d.statuses and re.search(d.pattern, complaint, re.I)
         )
         return cls(next(fitting), complaint, status)
 

@@ -13,7 +13,7 @@ _ADVICE = (
     "dropped part of a prompt that does not fit its context, so start Ollama with a larger one, "
     "as in OLLAMA_CONTEXT_LENGTH=32768 ollama serve"
 )
-_DEFAULT_CONTEXT = 4096
+_FILLS_A_DEFAULT_CONTEXT = (2047, 2048, 4095, 4096)
 _SURELY_FITS = 1024
 
 
@@ -34,23 +34,25 @@ def _lost_context(
     if most + usage.output_tokens < _SURELY_FITS:
         return False
     context = _context_length(http, root, model)
-    if usage.input_tokens <= context <= usage.tokens + 1:
+    if context and usage.tokens + 1 >= context:
         return True
-    if most < context:
+    if not context and most > usage.input_tokens and usage.input_tokens in _FILLS_A_DEFAULT_CONTEXT:
+        return True
+    if most < (context or _SURELY_FITS):
         return False
     # Its own API can be told not to cut, since 0.12.6. For earlier ones: no token spans two words.
     probe = {"model": model, "messages": [vars(each) for each in request.messages], "stream": False}
     probe |= {"truncate": False, "options": {"num_predict": 1}}
     with suppress(httpx2.HTTPError):
         answer = http.post(root.join("api/chat"), json=probe)
-        if answer.is_error and re.search(TOO_LONG, answer.text):
+        if answer.is_error and re.search(TOO_LONG, answer.text, re.I):
             return True
     return usage.input_tokens < len(re.findall(r"[^\W\d_]{1,16}|\d{1,3}", text))
 
 
-def _context_length(http: httpx2.Client, root: httpx2.URL, model: str) -> int:
+def _context_length(http: httpx2.Client, root: httpx2.URL, model: str) -> int | None:
     with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
         for loaded in http.get(root.join("api/ps")).json()["models"]:
             if loaded["name"].lower() in (model.lower(), f"{model.lower()}:latest"):
                 return int(loaded["context_length"])
-    return _DEFAULT_CONTEXT
+    return None

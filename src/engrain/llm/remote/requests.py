@@ -9,7 +9,10 @@ from engrain.llm.types import Reasoning, Request
 
 _CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 _SMALLEST_RESPONSES_CAP = 16
-_CAP_TOO_LARGE = rf"{TOO_LONG}|tokens\b[^\"]*(too large|at most|greater than|maximum|valid range)"
+_CAP_TOO_LARGE = (
+    rf"{TOO_LONG}|max_tokens_exceeded|range of max_"
+    r'|tokens\b[^"]*(too large|at most|cannot be greater|maximum)'
+)
 _COMPLAINTS = {  # How a server says that it does not take a field. It names one at a time.
     "messages": r"v1/responses|not a chat model",
     "stream_options": r"stream_options",
@@ -48,7 +51,7 @@ class Dialect:
     def after(self, request: Request, complaint: str) -> "tuple[Dialect, Request] | None":
         """What to try next, if the complaint is about something that we can do without."""
         # A cap that is refused lies above the model's own limit, so the budget holds without it.
-        if request.max_tokens and re.search(_CAP_TOO_LARGE, complaint):
+        if request.max_tokens and re.search(_CAP_TOO_LARGE, complaint, re.I):
             return self, replace(request, max_tokens=None)
         ours = self.body(request).keys() - request.fields.keys()
         named = [

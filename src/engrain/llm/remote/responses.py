@@ -46,7 +46,8 @@ class _Message(BaseModel):
 
 class _Choice(BaseModel):
     index: int | None = None
-    message: _Message | None = _any_of("delta", "message")
+    message: _Message | None = None
+    delta: _Message | None = None
     finish_reason: str | None = None
     error: Any = None
 
@@ -76,12 +77,16 @@ class Transcript:
         self._refusal = self._last = ""
         self.output_tokens = 0
         """An estimate, thoughts included."""
-        self.is_from_ollama = False
+        self.is_from_ollama = self._is_responding = False
 
     def take(self, data: str) -> None:
         """Raises `FailedTry` for an error that is sent in place of the reply."""
         if data.strip() == "[DONE]":
-            self._endings = dict.fromkeys(self._texts, "stop") | self._endings
+            for (
+                index,
+                pieces,
+            ) in self._texts.items():  # Some servers give no reason for a sound end.
+                self._endings.setdefault(index, "" if "".join(pieces).count("```") % 2 else "stop")
             return
         self._last = data
         try:
@@ -92,11 +97,17 @@ class Transcript:
             is_answer = event.type == "response.output_text.delta"
             self._add(0, _Message(content=event.delta), is_answer)
         whole = event.response or event
+        self._is_responding |= event.response is not None
         self._counts = whole.usage or self._counts  # Gemini repeats its totals in every chunk.
         self.is_from_ollama |= whole.system_fingerprint == "fp_ollama"
         for choice in whole.choices or ():
-            if choice.message:
-                self._add(choice.index or 0, choice.message)
+            if choice.model_fields_set & {"message", "delta"}:
+                said = (
+                    choice.message
+                    if choice.message and not (choice.delta and choice.delta.content)
+                    else choice.delta
+                )
+                self._add(choice.index or 0, said or _Message())
             if choice.finish_reason:
                 self._endings[choice.index or 0] = choice.finish_reason.lower()
         if whole.status in ("completed", "incomplete"):
@@ -113,7 +124,7 @@ class Transcript:
     @property
     def has_begun(self) -> bool:
         """Whether the model is known to have worked, so that the try is paid for."""
-        return bool(self.output_tokens or self._counts.input)
+        return bool(self._texts or self._counts.input or self._is_responding)
 
     @property
     def usage(self) -> Usage:
@@ -132,7 +143,7 @@ class Transcript:
         samples = []
         for index in indexes:
             text, ending = "".join(self._texts.get(index, ())), self._endings.get(index, "")
-            if not ending or ending.startswith(_FAILED):
+            if not ending or any(sign in ending for sign in _FAILED):
                 raise FailedTry.of("broke off its reply", ending or "the stream ended early")
             withheld = index not in self._texts and not ending.startswith(_CUT_OFF)  # Gemini.
             if ending.startswith(_FILTERED) or withheld or (self._refusal and not text):

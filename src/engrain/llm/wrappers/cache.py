@@ -29,13 +29,14 @@ class _Entry(BaseModel):
     """Since the start of the run that asked."""
 
     @property
+    def is_unvetted(self) -> bool:
+        return self.format is None and not self.reply.cut_off and not self.reply.others
+
+    @property
     def is_a_failure(self) -> bool:
         """Such a reply is empty or, if the provider broke off, ends inside a block of code."""
         text = self.reply.text
-        is_broken = not text.strip() or text.count("```") % 2 == 1
-        return (
-            self.format is None and is_broken and not self.reply.cut_off and not self.reply.others
-        )
+        return self.is_unvetted and (not text.strip() or text.count("```") % 2 == 1)
 
     def serves(self, request: Request) -> bool:
         """A cap changes only the reply that it cuts off."""
@@ -97,9 +98,13 @@ class ReplyCache:
         return time.monotonic() - self._start + self.seconds_saved
 
 
-def cached_failures(folder: Path) -> list[Path]:
-    """The entries in `folder` that hold a provider's failure."""
-    return [file for file in folder.glob("*.json") if (entry := _read(file)) and entry.is_a_failure]
+def cached_failures(folder: Path, gave_nothing: bool) -> list[Path]:
+    """The entries in `folder` that hold a provider's failure.
+
+    In a run that `gave_nothing` usable, any reply of 0.2.0 may be one that was broken off.
+    """
+    entries = {file: entry for file in folder.glob("*.json") if (entry := _read(file))}
+    return [f for f, e in entries.items() if e.is_a_failure or (gave_nothing and e.is_unvetted)]
 
 
 def _read(file: Path) -> _Entry | None:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from engrain.llm.prices import Pricing
 from engrain.llm.types import LLM, OutageError, Reply, Request, Usage
@@ -40,6 +40,20 @@ class Budget:
                 raise UserError(f"The budget of {name} is {limit}: make it more than zero.")
 
 
+@dataclass(eq=False)
+class _Call:
+    pricing: Pricing | None
+    reserved: int
+    usage: Usage = field(default_factory=Usage)
+
+    def priced(self) -> Usage:
+        return (
+            replace(self.usage, cost=self.pricing(self.usage))
+            if self.pricing and self.usage.tokens
+            else self.usage
+        )
+
+
 class Meter:
     """Counts what is spent on an LLM, and stops it at a budget. Threads may share it.
 
@@ -53,8 +67,8 @@ class Meter:
         """`advance` is told of output tokens as they arrive."""
         self._budget, self._start, self._closed = budget or Budget(), time.monotonic(), False
         self._spending, self._advance = threading.Condition(), advance
-        self._reserved, self._settled = 0, Usage()
-        self._under_way: dict[object, tuple[Usage, Pricing | None]] = {}
+        self._settled = Usage()
+        self._under_way: set[_Call] = set()
         self.calls = 0
         """Those that were made, answered or not."""
         self.replies = 0
@@ -63,7 +77,7 @@ class Meter:
     def usage(self) -> Usage:
         """With what calls that failed, or have not ended, are known to have used."""
         with self._spending:
-            return sum((_priced(*call) for call in self._under_way.values()), self._settled)
+            return sum((call.priced() for call in self._under_way), self._settled)
 
     @property
     def tokens(self) -> int:
@@ -78,29 +92,34 @@ class Meter:
         return self.seconds >= (self._budget.seconds or math.inf)
 
     def complete(self, llm: LLM, request: Request) -> Reply:
-        call, pricing = object(), getattr(llm, "pricing", None)
-
         def on_usage(usage: Usage) -> None:
             self._note(call, usage)
             if request.on_usage:
                 request.on_usage(usage)
 
+        def reserve(tokens: int) -> int:
+            with self._spending:
+                call.reserved = min(tokens, call.reserved + max(self._free(request), 0))
+                return call.reserved
+
         with self._spending:
             while not (admitted := self._admit(request)):
                 self._spending.wait()
-            self._reserved += (reserved := _most_tokens(admitted))
-            self._under_way[call] = Usage(), pricing
+            self._under_way.add(
+                call := _Call(getattr(llm, "pricing", None), admitted.most_tokens())
+            )
             self.calls += 1
+        reserving = reserve if self._budget.tokens else request.reserve
         reply = None
         try:
-            reply = self._in_time(llm, replace(admitted, on_usage=on_usage))
+            reply = self._in_time(llm, replace(admitted, on_usage=on_usage, reserve=reserving))
             self._note(call, reply.usage)
             return reply
         finally:
             with self._spending:
-                self._settled += _priced(*self._under_way.pop(call))
+                self._under_way.remove(call)
+                self._settled += call.priced()
                 self.replies += reply is not None
-                self._reserved -= reserved
                 self._spending.notify_all()
 
     def count(self, usage: Usage | None = None) -> None:
@@ -113,12 +132,17 @@ class Meter:
         """A stage that is still on its way when the run ends must not pay for another call."""
         self._closed = True
 
-    def _note(self, call: object, usage: Usage) -> None:
+    def _note(self, call: _Call, usage: Usage) -> None:
         with self._spending:
-            if known := self._under_way.get(call):
-                self._under_way[call] = usage, known[1]
-                if self._advance:
-                    self._advance(usage.output_tokens - known[0].output_tokens)
+            if self._advance and call in self._under_way:
+                self._advance(usage.output_tokens - call.usage.output_tokens)
+            call.usage = usage
+
+    def _left(self, request: Request) -> int:
+        return int((self._budget.tokens or 0) * request.budget_share) - self._settled.tokens
+
+    def _free(self, request: Request) -> int:
+        return self._left(request) - sum(call.reserved for call in self._under_way)
 
     def _admit(self, request: Request) -> Request | None:
         """`request`, capped to fit its share of every budget. None if it must wait for others."""
@@ -131,14 +155,14 @@ class Meter:
             raise OutOfBudgetError("time")
         if not budget.tokens:
             return request
-        left, prompt = int(budget.tokens * share) - self._settled.tokens, request.prompt_tokens()
+        left, prompt = self._left(request), request.prompt_tokens()
         if left - prompt < _SHORTEST_USEFUL_REPLY:
             raise OutOfBudgetError("tokens")
         samples = max(1, min(request.samples, (left - prompt) // _ROOM_A_SAMPLE))
         fair = min(max(left // _CALLS_SIDE_BY_SIDE - prompt, _AMPLE_REPLY), _LONGEST_REPLY)
         cap = min(request.max_tokens or fair, (left - prompt) // samples)
-        capped = replace(request, samples=samples, max_tokens=cap, allowance=left - self._reserved)
-        return capped if _most_tokens(capped) <= left - self._reserved else None
+        capped = replace(request, samples=samples, max_tokens=cap)
+        return capped if capped.most_tokens() <= self._free(request) else None
 
     def _in_time(self, llm: LLM, request: Request) -> Reply:
         """Stop waiting when the time is up, however the provider stalls and retries."""
@@ -149,11 +173,3 @@ class Meter:
         if not wait([call], left).done:
             raise OutOfBudgetError("time")
         return call.result()
-
-
-def _most_tokens(request: Request) -> int:
-    return request.prompt_tokens() + request.samples * (request.max_tokens or 0)
-
-
-def _priced(usage: Usage, pricing: Pricing | None) -> Usage:
-    return replace(usage, cost=pricing(usage)) if pricing and usage.tokens else usage
