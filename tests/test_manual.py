@@ -15,6 +15,8 @@ from click.testing import CliRunner
 
 from engrain.cli import main
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 CONFIGURATION = PAGES[ROOT / "docs" / "configuration.md"]

@@ -38,6 +38,7 @@ def run(tmp_path, monkeypatch):
     return benchmark
 
 
+@pytest.mark.slow
 def test_hidden_tests_decide_and_each_attempt_is_its_own_sample(run, tmp_path):
     summary = run(llm := Scripted(boats=[FLOOR, CEILING, FLOOR], wins=SUM), k=3)
     direct = summary.strategies["direct"]
@@ -51,6 +52,7 @@ def test_hidden_tests_decide_and_each_attempt_is_its_own_sample(run, tmp_path):
     assert (fooled.failure.input, fooled.failure.output) == ("7 3\n", "2\n")
 
 
+@pytest.mark.slow
 def test_later_runs_add_only_what_is_missing(run):
     run(slice=":2")
     wider = run(k=2)
@@ -63,6 +65,7 @@ def test_later_runs_add_only_what_is_missing(run):
     assert "cover different problems" in str(both)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_every_strategy_is_replayed_from_its_replies_alone(run, tmp_path, strategy):
     options = {"strategies": strategy, "names": "boats"}
@@ -72,6 +75,7 @@ def test_every_strategy_is_replayed_from_its_replies_alone(run, tmp_path, strate
     assert (llm.prompts, replace(again, seconds=first.seconds)) == ([], first)
 
 
+@pytest.mark.slow
 def test_a_folder_never_mixes_conditions_or_data_sets(run, tmp_path):
     before = run(names="boats")
     other = Scripted()
@@ -113,6 +117,7 @@ def test_every_problem_is_in_the_denominator(run, tmp_path):
     assert "#1, guess, untested, odd" in str(summary)
 
 
+@pytest.mark.slow
 def test_outages_are_counted_apart_and_tried_again(run):
     down = OutageError("The LLM is down.")
     summary = run(Scripted(apples=[down, down, SUM], wins=down))
@@ -140,6 +145,7 @@ def test_a_prompt_that_cannot_fit_is_a_failure_and_a_bug_costs_one_attempt(run):
     assert "ZeroDivisionError: a bug" in str(summary)
 
 
+@pytest.mark.slow
 def test_hidden_tests_reach_neither_the_flow_nor_its_programs(run, tmp_path, monkeypatch):
     secret = "7310452986"
     hidden = {"input": [f"{secret} 0\n"], "output": [f"{secret}\n"]}
@@ -175,6 +181,7 @@ def test_hidden_tests_reach_neither_the_flow_nor_its_programs(run, tmp_path, mon
     assert "For the 2 function tasks the flow was shown 2 tests" in str(summary)
 
 
+@pytest.mark.slow
 def test_a_results_file_of_alphacodium_is_judged_afresh(run, tmp_path):
     def judge(boats, **options):
         valid = {

@@ -5,11 +5,14 @@ import re
 import shlex
 import shutil
 
+import pytest
 from click.testing import CliRunner
 
 from engrain.cli import main
 from engrain.cli.bench import bench_command
 from tests.bench.scripted import ROOT, SUM
+
+pytestmark = pytest.mark.slow
 
 PAGE = (ROOT / "docs/bench.md").read_text(encoding="utf-8")
 

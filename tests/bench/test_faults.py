@@ -20,6 +20,7 @@ def arguments(server, *more):
     return ["bench", CONTEST, "--model", "m", "--base-url", server.url, "--json", *more]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stop", "status", "workers"),
     [(signal.SIGKILL, -9, "1"), (signal.SIGINT, 130, "1"), (signal.SIGINT, 130, "2")],
@@ -57,6 +58,7 @@ def test_a_stopped_run_carries_on_without_paying_twice(
     assert len(list(out.glob("attempts/*/*/*/run.json"))) == 1
 
 
+@pytest.mark.slow
 def test_a_flaky_server_costs_no_problem(engrain, chat_server):
     half = Raw(200, json.dumps(completion(SUM).body)[:60])
     chat_server.script = [*[Raw(429, "slow down")] * 7, half, HANG_UP, SUM]
@@ -67,6 +69,7 @@ def test_a_flaky_server_costs_no_problem(engrain, chat_server):
     assert (result["calls"], result["tokens"], result["outages"]) == (1, 120, 0)
 
 
+@pytest.mark.slow
 def test_a_server_that_stays_down_is_no_wrong_answer(engrain, chat_server):
     chat_server.script = [Raw(401, "no such key")]
     done = engrain(*arguments(chat_server, "--out", "out", "--retries", "0", "--quiet"))
@@ -75,6 +78,7 @@ def test_a_server_that_stays_down_is_no_wrong_answer(engrain, chat_server):
     assert "refused the key" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_stalled_server_spends_only_the_budget_of_time(chat_server, tmp_path, monkeypatch):
     monkeypatch.setattr("engrain.bench.llm_proxy._GRACE_SECONDS", 0)
     chat_server.script = [STALL]
@@ -84,6 +88,7 @@ def test_a_stalled_server_spends_only_the_budget_of_time(chat_server, tmp_path, 
     assert summary.first.verdicts == {"no program": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("module", "repaid"), [(cache, 1), (folder, 0)])
 def test_a_full_disk_stops_the_run_and_loses_nothing_saved(tmp_path, monkeypatch, module, repaid):
     write = module.write_atomically

@@ -15,6 +15,8 @@ from tests.bench.ray_cluster import SETTINGS, ray_cluster
 from tests.bench.scripted import CONTEST, SUM
 from tests.chat_server import completion
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-for-the-driver-alone"
 
 

@@ -84,6 +84,7 @@ def solve(tmp_path, sandbox):
     return run
 
 
+@pytest.mark.slow
 def test_an_easy_problem_costs_no_thinking_and_its_tests_can_be_rerun(solve, sandbox):
     llm = ByStage(sample=RIGHT, brute_force=BRUTES, generator=GENERATOR)
     solution = solve(llm)
@@ -106,6 +107,7 @@ def test_samples_go_out_side_by_side(solve):
     assert solve(ByStage(sample=lambda _: [all_four.wait(), RIGHT][1])).status == "solved"
 
 
+@pytest.mark.slow
 def test_a_fault_that_every_sample_shares_is_found_shrunk_and_mended(solve):
     llm = ByStage(sample=ALLOWS_EMPTY, brute_force=BRUTES, generator=GENERATOR, fix=RIGHT)
     solution = solve(llm)
@@ -114,11 +116,13 @@ def test_a_fault_that_every_sample_shares_is_found_shrunk_and_mended(solve):
     assert re.search(r"\n3\n-\d -\d -\d\n", prompt)
 
 
+@pytest.mark.slow
 def test_a_brute_force_that_fails_an_example_is_no_oracle(solve):
     solution = solve(ByStage(sample=RIGHT, brute_force=WRONG, generator=GENERATOR))
     assert (solution.code, solution.evidence.level) == (RIGHT, "examples")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("second", [WRONG, ALLOWS_EMPTY])
 def test_a_lone_brute_force_does_not_overrule_the_samples(solve, second):
     samples = [RIGHT, f"{RIGHT}# again\n"]
@@ -129,6 +133,7 @@ def test_a_lone_brute_force_does_not_overrule_the_samples(solve, second):
     assert solution.evidence.dissenting == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "generator",
     [
@@ -146,6 +151,7 @@ def test_without_tools_the_best_supported_group_wins(solve, generator):
     assert len(list((solution.run_folder / "tests").glob("*.in"))) == 2
 
 
+@pytest.mark.slow
 def test_a_slow_winner_is_made_quick_without_changing_its_answers(solve):
     llm = ByStage(sample=BRUTE, generator=GENERATOR, fix=[ALLOWS_EMPTY] * 2 + [RIGHT] * 2)
     assert solve(llm).code == RIGHT
@@ -154,6 +160,7 @@ def test_a_slow_winner_is_made_quick_without_changing_its_answers(solve):
     assert "was dropped" in second
 
 
+@pytest.mark.slow
 def test_a_program_that_stays_too_slow_is_not_called_solved(solve):
     solution = solve(ByStage(sample=BRUTE, generator=GENERATOR, write=BRUTE, fix=BRUTE))
     assert (solution.status, solution.code) == ("doubtful", BRUTE)
@@ -254,6 +261,7 @@ def test_the_users_checker_costs_no_call(solve, tmp_path):
     assert not llm.prompts("checker")
 
 
+@pytest.mark.slow
 def test_the_users_program_gets_a_counter_example_and_its_own_fix(solve, tmp_path):
     (tmp_path / "mine.py").write_text(f"# mine\n{ALLOWS_EMPTY}")
     llm = ByStage(sample=RIGHT, brute_force=BRUTES, generator=GENERATOR, fix=f"# mine\n{RIGHT}")
@@ -264,6 +272,7 @@ def test_the_users_program_gets_a_counter_example_and_its_own_fix(solve, tmp_pat
     assert json.loads(json.dumps(solution.to_json()))["counter_example"]["input"] == found.input
 
 
+@pytest.mark.slow
 def test_a_users_program_with_no_fault_is_left_alone(solve, tmp_path):
     (tmp_path / "mine.py").write_text(f"# mine\n{RIGHT}")
     llm = ByStage(sample=RIGHT, brute_force=BRUTES, generator=GENERATOR)
@@ -283,6 +292,7 @@ def test_a_function_is_stressed_too(solve):
     assert "f(-1, 'a')" in llm.prompts("fix")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_cpp(solve):
     program = """#include <cstdio>
@@ -298,6 +308,7 @@ int main() { int n, x, run = 0, best = START; scanf("%d", &n);
     assert "C++ program" in llm.prompts("sample")[0]
 
 
+@pytest.mark.slow
 @settings(max_examples=5, deadline=None)
 @given(st.integers(10, 60))
 def test_a_shrunk_input_still_fails_and_obeys_the_generators_constraints(sandbox, bound):

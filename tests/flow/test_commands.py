@@ -4,8 +4,12 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.chat_server import STALL, Raw
 from tests.paths import ROOT
+
+pytestmark = pytest.mark.slow
 
 LANTERNS = ROOT / "examples/problems/lanterns.md"
 RIGHT = "input()\nprint(sum(int(word) >= 50 for word in input().split()))\n"

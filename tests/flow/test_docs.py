@@ -11,6 +11,8 @@ import pytest
 
 from tests.paths import ROOT
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = "input()\nprint(sum(int(word) >= 50 for word in input().split()))\n"
 INTERPRETERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
 

@@ -157,6 +157,7 @@ def test_a_fix_that_does_not_fit_the_context_is_no_outage(solve):
     assert (solution.status, solution.stopped) == ("solved", "finished")
 
 
+@pytest.mark.slow
 def test_a_stalled_reasoning_stage_leaves_time_for_code(chat_server, tmp_path):
     chat_server.script = [STALL, code("abs(n)")]
     options = {
@@ -229,6 +230,7 @@ class Contains:
         return Outcome(self.name in code)
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("abcxyz"), min_size=7, max_size=7), st.booleans())
 def test_whatever_the_fixes_no_passed_check_is_ever_lost(programs, doubtful):
     public, others = [*map(Contains, "abc")], [*map(Contains, "xyz")]

@@ -19,6 +19,7 @@ from engrain.sandbox import Limits
 LIMITS = Limits(seconds=0.5, memory_mib=128)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "verdict", "detail"),
     [

@@ -79,6 +79,7 @@ def served(tmp_path_factory):
         yield url, models
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", LESSONS)
 def test_the_server_answers_the_same_question_without_being_told_the_task(served, task):
     question, _, _, (state, own, expected) = LESSONS[task]
@@ -95,6 +96,7 @@ def test_the_learned_rows_are_there_for_retraining(served, task):
     assert sum(a in label for a, label in zip(answers, examples.labels, strict=True)) > 75
 
 
+@pytest.mark.slow
 def test_a_learned_task_takes_corrections(served):
     def post(route, **body):
         return urllib3.request("POST", f"{served[0]}/v1/{route}", json=body, timeout=120).json()
@@ -111,6 +113,7 @@ def test_a_learned_task_takes_corrections(served):
     assert post("retrain", task_id="texts")["status"] == "retrained"
 
 
+@pytest.mark.slow
 def test_chosen_rows_lie_nearer_the_boundary_than_random_ones(learn, question, rows, teacher):
     def near(**how):
         teacher.requests.clear()
@@ -120,6 +123,7 @@ def test_chosen_rows_lie_nearer_the_boundary_than_random_ones(learn, question, r
     assert near(task="chosen") > 2 * near(task="random", at_random=True)
 
 
+@pytest.mark.slow
 def test_nothing_is_paid_for_twice(learn, question, rows, teacher):
     first = learn(question, rows * 2, teacher=teacher.url, budget=60)
     again = learn(question, rows[::-1], teacher=teacher.url + "/v1/", budget=60)
@@ -132,6 +136,7 @@ def test_nothing_is_paid_for_twice(learn, question, rows, teacher):
     assert max(Counter(teacher.answered).values()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["instructions", "criteria", "model"])
 def test_another_question_or_teacher_is_asked_afresh(learn, question, rows, teacher, change):
     learn(question, rows, teacher=teacher.url, budget=30)
@@ -141,6 +146,7 @@ def test_another_question_or_teacher_is_asked_afresh(learn, question, rows, teac
     assert learn(question, rows, teacher=teacher.url, budget=30, model=model).teacher_calls == 30
 
 
+@pytest.mark.slow
 def test_without_a_budget_it_stops_when_the_curve_is_flat(learn, question, teacher):
     rows = [{"load": n / 20} for n in range(2000)]
     report = learn(question, rows, teacher=teacher.url)
@@ -149,6 +155,7 @@ def test_without_a_budget_it_stops_when_the_curve_is_flat(learn, question, teach
     assert learn(question, rows, teacher=teacher.url).teacher_calls == 0
 
 
+@pytest.mark.slow
 def test_own_labels_win_and_show_up_a_wrong_teacher(learn, question, rows, teacher):
     labelled = [row | {"label": "No" if row["load"] > 70 else "YES"} for row in rows]
     report = learn(question, labelled[:300] + rows[300:], teacher=teacher.url, budget=60)
@@ -173,6 +180,7 @@ def test_probabilities_are_soft_labels(learn, question, rows, teacher):
     assert report.evaluation.teacher.cost_a_decision == pytest.approx(50 * 2 / 1e6)
 
 
+@pytest.mark.slow
 def test_a_student_that_cannot_follow_is_called_not_good_enough(learn, question, teacher):
     teacher.decide = by_coin
     texts = [f"<script>alert({n})</script>\x1b[2J {message('x')}" for n in range(200)]
@@ -190,6 +198,7 @@ def by_coin(state, _):
     return random.Random(str(state)).choice(["true", "false"])
 
 
+@pytest.mark.slow
 def test_a_poor_student_says_so_and_displaces_nothing_better(learn, question, rows, teacher):
     def lesson(model, **options):
         return learn(question, rows, teacher=teacher.url, model=model, budget=120, **options)
@@ -221,6 +230,7 @@ def test_a_poor_student_does_not_hide_a_shipped_task(learn, question, rows, teac
     assert (report.saved, report.folder.exists()) == (False, False)
 
 
+@pytest.mark.slow
 def test_rows_chosen_earlier_are_not_taught_once_they_judge(
     learn, question, rows, teacher, monkeypatch
 ):
@@ -238,6 +248,7 @@ def test_rows_chosen_earlier_are_not_taught_once_they_judge(
     assert judges <= refitted - set().union(*measured)
 
 
+@pytest.mark.slow
 def test_states_reach_the_teacher_and_the_saved_rows_unchanged(learn, question, rows, teacher):
     states = [row | {"account": 2**53 + 1 + 2 * (n % 3)} for n, row in enumerate(rows)]
     learn(question, states, teacher=teacher.url, budget=30)
@@ -262,6 +273,7 @@ def test_a_teacher_with_one_answer_makes_no_task(learn, question, rows, teacher,
     assert not (tmp_path / "models" / "t").exists()
 
 
+@pytest.mark.slow
 def test_any_named_policy_can_teach(learn, question, rows):
     class Threshold:
         def decide(self, state, question, question_id):
@@ -274,6 +286,7 @@ def test_any_named_policy_can_teach(learn, question, rows):
     assert calls == [30, 0]
 
 
+@pytest.mark.slow
 def test_a_files_spelling_does_not_change_what_is_asked(learn, question, rows, teacher, tmp_path):
     learn(question, rows, teacher=teacher.url, budget=30)
     lines = [f"{n};{row['users']};{row['load']};".replace(".", ",") for n, row in enumerate(rows)]
@@ -318,6 +331,7 @@ def test_rows_as_json_really_has_them(learn, question, teacher):
     assert report.classifier.predict({**rows[99]["state"], "gap": None}).label == "true"
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(st.sampled_from([0.5, 0.7, 0.9, 1.0]), st.integers(0, 15).map(bool)), min_size=15

@@ -13,6 +13,8 @@ import pytest
 
 from tests.paths import ROOT
 
+pytestmark = pytest.mark.slow
+
 ALERTS = ROOT / "examples" / "alerts"
 LEARN = [
     "learn",

@@ -53,6 +53,7 @@ def resume(learn, question, rows, teacher):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_run_goes_on_where_it_was(command, resume, teacher, stop, status):
     teacher.fault = lambda number: STALL if number > 25 else None
@@ -69,6 +70,7 @@ def test_a_stopped_run_goes_on_where_it_was(command, resume, teacher, stop, stat
     assert list(Counter(teacher.answered).values()) == [1] * 60
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_spending_and_tears_nothing(command, resume, teacher, tmp_path):
     with command(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))) as run:
         assert run.wait() == 2
@@ -79,6 +81,7 @@ def test_a_full_disk_stops_the_spending_and_tears_nothing(command, resume, teach
     assert resume().teacher_calls == 60 - kept
 
 
+@pytest.mark.slow
 def test_a_full_disk_at_the_end_leaves_the_earlier_task_whole(resume, monkeypatch, tmp_path):
     def full(*_):
         raise OSError(28, "No space left on device")
@@ -90,6 +93,7 @@ def test_a_full_disk_at_the_end_leaves_the_earlier_task_whole(resume, monkeypatc
     assert list(original_examples(tmp_path / "models" / "t").inputs[0]) == ["load", "users"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [429, 503, HALF, HANG_UP, STALL])
 def test_a_passing_fault_is_ridden_out(resume, teacher, fault):
     teacher.fault = lambda number: fault if number == 7 else None
@@ -97,6 +101,7 @@ def test_a_passing_fault_is_ridden_out(resume, teacher, fault):
     assert (report.teacher_calls, report.rows_refused, report.classifier.info.rows) == (60, 0, 60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
@@ -115,6 +120,7 @@ def test_a_lasting_fault_ends_the_run_and_keeps_the_answers(resume, teacher, fau
     assert (report.teacher_calls, report.rows_refused) == (35, 0)
 
 
+@pytest.mark.slow
 def test_a_row_that_gets_no_valid_answer_is_left_out(resume, teacher):
     decide = teacher.decide
     teacher.decide = lambda state, question: decide(state, question) if state["users"] > 5 else None
@@ -122,6 +128,7 @@ def test_a_row_that_gets_no_valid_answer_is_left_out(resume, teacher):
     assert resume().teacher_calls == 0
 
 
+@pytest.mark.slow
 def test_the_token_goes_to_the_teacher_and_nowhere_else(resume, teacher, monkeypatch, tmp_path):
     monkeypatch.setenv("ENGRAIN_TEACHER_TOKEN", "secret-1")
     teacher.url = teacher.url.replace("//", "//me:secret-2@") + "?key=secret-3"
@@ -133,6 +140,7 @@ def test_the_token_goes_to_the_teacher_and_nowhere_else(resume, teacher, monkeyp
     )
 
 
+@pytest.mark.slow
 def test_an_llm_that_is_limited_cut_off_and_then_dies(learn, question, rows, chat_server):
     cut_off = completion('1: "yes"\n2: "no"\n3: "n', finish_reason="length")
     chat_server.script = [Raw(429, {}), cut_off, LLM_HANGS_UP, '1: "no"', Raw(404, {})]
@@ -143,6 +151,7 @@ def test_an_llm_that_is_limited_cut_off_and_then_dies(learn, question, rows, cha
     assert learn(question, rows, teacher="llm", **how).rows_reused == 3
 
 
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_a_stalled_llm(command, chat_server):
     chat_server.script = [LLM_STALLS]
     with command("--teacher", "llm", "--model", "scripted", "--base-url", chat_server.url) as run:

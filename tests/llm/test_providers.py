@@ -98,6 +98,7 @@ def test_the_environment_supplies_the_model_and_a_key_that_is_never_shown(chat_s
     assert "sk-1" not in str(outage.value)
 
 
+@pytest.mark.slow
 def test_what_can_heal_is_retried(chat_server, llm):
     chat_server.script = [error(429, ""), error(503, ""), HANG_UP, Raw(200, '{"choi'), "Hi"]
     reply = llm.complete(HELLO)

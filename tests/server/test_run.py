@@ -40,6 +40,7 @@ def is_listening(api):
         return probe.connect_ex(("127.0.0.1", port_of(api))) == 0
 
 
+@pytest.mark.slow
 def test_a_changed_model_answers_the_very_next_request_and_none_fails(start, models):
     api, done = start(), threading.Event()
 
@@ -86,6 +87,7 @@ def test_a_folder_replaced_by_hand_is_served_throughout(start, models, tmp_path,
     api.post("/v1/predict", ROW, 400)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", ["{", "[]", '{"format": 1}'])
 def test_a_damaged_task_is_named_and_spares_the_others(start, models, content):
     (models / "queue" / "model.json").write_text(content)

@@ -14,6 +14,8 @@ import pytest
 import engrain
 from tests.stored.outside import ALLOWS_EMPTY, Teacher, probabilities, run, serving
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).with_name("0.2.0")
 RELEASE = json.loads((STORED / "release.json").read_text())
 TASKS = sorted(path.parent.name for path in STORED.glob("models/*/model.json"))

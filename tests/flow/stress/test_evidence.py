@@ -45,6 +45,7 @@ def solve(tmp_path, sandbox):
     return run
 
 
+@pytest.mark.slow
 def test_a_program_that_is_slow_to_start_is_still_stressed(solve, monkeypatch):
     monkeypatch.setattr("engrain.flow.stress.outputs._SECONDS_FOR_A_SMALL_INPUT", 0.1)
     table = "import time\ntime.sleep(0.15)\n"
@@ -98,6 +99,7 @@ def test_an_outage_does_not_clear_the_users_program(solve):
     assert solve(ByStage(sample=OutageError("Down.")), mine=ALLOWS_EMPTY).status == "outage"
 
 
+@pytest.mark.slow
 def test_an_outage_before_a_known_fault_is_mended_is_an_outage(solve):
     llm = ByStage(sample=f"{RIGHT}while n > 99: pass\n", generator=FEW, fix=OutageError("Down."))
     solution = solve(llm)
@@ -129,6 +131,7 @@ def test_no_call_is_made_after_the_run(solve):
     assert len(llm.asked) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "draw",
     [
@@ -148,6 +151,7 @@ def test_any_source_of_chance_gives_varied_inputs_and_the_same_in_each_run(sandb
     assert (one.small, one.largest) == (other.small, other.largest)
 
 
+@pytest.mark.slow
 def test_a_generator_that_draws_until_values_differ_can_be_shrunk(sandbox):
     code = """def generate(size):
     edges = set()
@@ -176,6 +180,7 @@ def test_an_interrupt_keeps_the_checker_that_has_come(solve):
     assert (solution.status, solution.counter_example) == ("solved", None)
 
 
+@pytest.mark.slow
 def test_a_reply_that_comes_after_the_run_leaves_no_trace(solve):
     over, threads = threading.Event(), []
 

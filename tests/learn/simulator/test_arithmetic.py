@@ -58,6 +58,7 @@ def read(code, reached=(True,) * 5):
     return Arithmetic(code).scores(COLUMNS, {}, np.array(reached)).tolist()
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(blocks, expressions, st.integers(0, 4))
 def test_it_agrees_with_python_to_the_bit(block, last, row):

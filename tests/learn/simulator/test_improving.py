@@ -71,6 +71,7 @@ def test_the_llm_learns_from_setbacks_and_only_better_programs_are_kept(improve)
     assert not set(result.fixed_seeds) & set(result.fresh_seeds)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preamble", ["", BEYOND_ARITHMETIC])
 def test_tuning_finds_the_best_constant_whichever_way_the_program_runs(improve, trials, preamble):
     result = improve(preamble + RASH, generations=5)
@@ -160,6 +161,7 @@ def test_a_faulty_game_is_told_why(tmp_path, steps, score, complaint):
         learn.improve(learn.Games(game, "?", {"x": ""}), "def score(o): return 1", runs=tmp_path)
 
 
+@pytest.mark.slow
 def test_the_example_earns_more_after_tuning(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["workshop.py", "2"])

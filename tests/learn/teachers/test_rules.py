@@ -32,6 +32,7 @@ def labelled(rows):
     return [row | {"label": row["load"] > 70} for row in rows[:90]] + rows[90:]
 
 
+@pytest.mark.slow
 def test_a_program_is_mended_saved_and_not_paid_for_again(learn, question, labelled):
     llm = Scripted(*["row['lod'] > 70"] * 3, "row['load'] > 95", "row['load'] < 70", RIGHT)
     report = learn(question, labelled, teacher="rules", model=llm)
@@ -85,6 +86,7 @@ def test_no_task_comes_of_a_program_that_does_not_work(
     assert not (tmp_path / "models" / "t").exists()
 
 
+@pytest.mark.slow
 def test_the_llm_gets_parsed_features_and_an_untested_program_is_called_so(learn, question):
     lines = [f"load at {n % 100}%; {n % 7} users online" for n in range(400)]
     llm = Scripted("row['load_at.load'] > 70")

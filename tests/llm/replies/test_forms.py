@@ -90,6 +90,7 @@ def test_a_cut_off_reply_never_gives_half_a_test(length):
         assert all(case.output == f"{case.input}2345" for case in parsed.tests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bad", "complaint"),
     [

@@ -15,6 +15,7 @@ def test_any_address_but_loopback_needs_a_token(host, token):
         Settings(host=host, token=token)
 
 
+@pytest.mark.slow
 def test_a_token_guards_all_but_the_public_routes(start):
     api = start(token="s3cret", writable=True)
     for path in ("/v1/models", "/v1/capabilities", "/v1/capabilities/side", "/metrics"):
@@ -54,6 +55,7 @@ def test_local_names_are_answered(api, host):
     api.get("/health", host=host)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["../out", "/out", "a/b", "a\\b", ".rows", "", "a\n", "a\0", "x" * 65]
 )

@@ -15,6 +15,7 @@ ROW = {"task": "side", "features": [1, 2]}
 CORRECTION = {"task_id": "side", "features": [1, 2], "correct_label": "east"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("encoding", "compress"),
     [("gzip", gzip.compress), ("x-gzip", gzip.compress), ("zstd", zstd.compress)],
@@ -68,6 +69,7 @@ def test_an_object_is_counted_before_its_faults_are_listed(api):
         assert "entries at most" in fault["msg"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wide",
     [dict.fromkeys(map(str, range(11_000)), 1), {"a": {"b": [1] * 11_000}}],
@@ -90,6 +92,7 @@ def test_an_input_of_too_many_values_is_refused_on_every_route(start, wide):
     api.post("/v1/predict", {"task": "side", "features": {"x": 1, "y": 2, **spare}})
 
 
+@pytest.mark.slow
 def test_keys_are_counted_before_parsing_but_not_inside_a_text(start):
     api, unfinished = start(writable=True), b'{"features": {' + b'"k": 1, ' * MAX_KEYS
     for path in ("/v1/predict", "/v1/feedback"):

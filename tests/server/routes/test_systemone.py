@@ -74,6 +74,7 @@ def test_model_beats_id_and_ties_are_refused(models, start):
     assert "queue, twin" in api.ask(PARCEL, {"q": question}, 422)["detail"]
 
 
+@pytest.mark.slow
 def test_the_question_trained_for_beats_labels(models, start, tickets):
     question = choice("billing", "account", instructions="Who takes this?")
     texts, labels = tickets["billing"] + tickets["account"], ["billing"] * 24 + ["account"] * 24
@@ -85,6 +86,7 @@ def test_the_question_trained_for_beats_labels(models, start, tickets):
     api.ask(PARCEL, {"q": {**question, "instructions": "Who ignores this?"}}, 422)
 
 
+@pytest.mark.slow
 def test_the_users_task_beats_a_shipped_one(models, start, tickets):
     train(
         tickets["billing"] + tickets["account"], ["ham"] * 24 + ["spam"] * 24, encoder="none"
