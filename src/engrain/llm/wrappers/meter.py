@@ -45,6 +45,7 @@ class _Call:
     pricing: Pricing | None
     reserved: int
     usage: Usage = field(default_factory=Usage)
+    shown_tokens: int = 0
 
     def priced(self) -> Usage:
         return (
@@ -134,8 +135,10 @@ class Meter:
 
     def _note(self, call: _Call, usage: Usage) -> None:
         with self._spending:
-            if self._advance and call in self._under_way:
-                self._advance(usage.output_tokens - call.usage.output_tokens)
+            new = usage.output_tokens - call.shown_tokens  # A count may be less than its estimate.
+            if self._advance and new > 0 and call in self._under_way:
+                self._advance(new)
+                call.shown_tokens += new
             call.usage = usage
 
     def _left(self, request: Request) -> int:
