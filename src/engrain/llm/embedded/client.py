@@ -59,10 +59,11 @@ class EmbeddedLLM:
     def _complete(self, request: Request, timeout: float | None) -> Reply:
         request, thinking = self._fit(request)
         reply = self._remote.complete(request, timeout=timeout)
-        # The server counts the first sample alone. Each of the others has a token that ends it.
-        uncounted = sum(self._count_tokens(other.text) + 1 for other in reply.others)
-        first, *others = (replace(r, text=thinking.answer(r.text)) for r in (reply, *reply.others))
-        return replace(first, reply_tokens=reply.reply_tokens + uncounted, others=tuple(others))
+        samples, tokens = (reply, *reply.others), reply.reply_tokens
+        if reply.others:  # Most releases count one sample alone. Each has a token that ends it.
+            tokens = max(tokens, sum(self._count_tokens(s.text) + (not s.cut_off) for s in samples))
+        first, *others = (replace(each, text=thinking.answer(each.text)) for each in samples)
+        return replace(first, reply_tokens=tokens, others=tuple(others))
 
     def _fit(self, request: Request) -> tuple[Request, Thinking]:
         """`request` in llama.cpp's terms, for as many samples as have room in the context."""
