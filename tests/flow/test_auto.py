@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import engrain
 from engrain.flow.stress.generator import Generator
 from engrain.judge import CodeTest, Function, Judge, Problem, StreamTest, read_challenge
-from engrain.llm import OutageError, Reply
+from engrain.llm import OutageError, RefusedError, Reply
 from engrain.sandbox import Limits
 
 PROBLEM = Problem(
@@ -317,3 +317,9 @@ def test_a_shrunk_input_still_fails_and_obeys_the_generators_constraints(sandbox
     assert sum(numbers) >= bound
     assert numbers == sorted(set(numbers))
     assert count == len(numbers) <= 4
+
+
+def test_one_filtered_sample_stops_nothing(solve):
+    solution = solve(ByStage(sample=[RefusedError("Filtered."), RIGHT, RIGHT, RIGHT]))
+    assert (solution.status, solution.stopped) == ("solved", "finished")
+    assert solve(ByStage(sample=RefusedError("Filtered."))).reason == "Filtered."

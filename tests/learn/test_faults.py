@@ -84,7 +84,7 @@ def test_a_full_disk_at_the_end_leaves_the_earlier_task_whole(resume, monkeypatc
         raise OSError(28, "No space left on device")
 
     resume()
-    monkeypatch.setattr("engrain.classifier.persistence.folder.write", full)
+    monkeypatch.setattr("engrain.classifier.api.save_model", full)
     with pytest.raises(OSError, match="No space"):
         resume(features=["load"])
     assert list(original_examples(tmp_path / "models" / "t").inputs[0]) == ["load", "users"]
@@ -162,7 +162,11 @@ def test_answers_of_format_1_are_found_and_read(learn, question, rows, tmp_path)
 
     shutil.copytree(FORMAT_1, tmp_path / "models" / ".rows" / "t")
     report = learn(question, rows, teacher=Retired(), budget=15)
-    assert (report.teacher_calls, report.rows_reused, report.exam.agreement.rows) == (0, 15, 5)
+    assert (report.teacher_calls, report.rows_reused, report.evaluation.agreement.rows) == (
+        0,
+        15,
+        5,
+    )
 
 
 @given(st.data())

@@ -1,4 +1,4 @@
-"""The practice arena as a simulator for `engrain.learn`. Its features are facts of the text."""
+"""The vector environment as a simulator for `engrain.learn`. Its features are facts of the text."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -71,7 +71,7 @@ def options_of(turns: Any) -> learn.Options:
     return learn.Options(turns["game"], turns["question"]["count"], _Features(turns))
 
 
-class Maze:
+class MazeSimulator:
     """Standard games of Jevman."""
 
     question = (
@@ -86,11 +86,9 @@ class Maze:
     def features(self) -> dict[str, str]:
         return {name: meaning for name, (meaning, _) in _FEATURES.items()}
 
-    def play(self, player: learn.Player, seeds: Sequence[int]) -> Array:
-        def choose(turns: Any) -> Array:
-            return player.choose(options_of(turns))
-
-        def mourn(game: int) -> None:
-            player.setback(game, "a ghost caught Pac-Man.")
-
-        return practice_scores(choose, seeds, on_death=mourn)
+    def play(self, player: learn.Agent, seeds: Sequence[int]) -> Array:
+        return practice_scores(
+            lambda turns: player.choose(options_of(turns)),
+            seeds,
+            on_death=lambda game: player.setback(game, "a ghost caught Pac-Man."),
+        )

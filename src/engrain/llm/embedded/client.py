@@ -10,6 +10,7 @@ from engrain.llm.embedded.process import ServerProcess, find_program, thread_cou
 from engrain.llm.embedded.server import CONTEXT_TOKENS, SLOTS
 from engrain.llm.embedded.thinking import THOUGHT_TOKENS, Thinking
 from engrain.llm.embedded.weights import gguf_file
+from engrain.llm.providers import Endpoint, Provider
 from engrain.llm.remote import RemoteLLM
 from engrain.llm.types import OutageError, Reply, Request, TooLongError
 from engrain.support.output.progress import aside
@@ -31,20 +32,22 @@ class EmbeddedLLM:
         if program:
             aside(f"Running {name} in {program}.")
         self._server = ServerProcess(weights, program, threads)
-        url, key = f"{self._server.address}/v1", self._server.key
-        self._remote = RemoteLLM(name, url, key, name=name, timeout_seconds=None, retries=0)
+        endpoint = Endpoint(name, f"{self._server.address}/v1", Provider(may_be_empty=True))
+        self._remote = RemoteLLM(
+            endpoint, self._server.key, name=name, silence_seconds=None, retries=0
+        )
 
     def complete(self, request: Request) -> Reply:
         """Calls take turns, so that each finds the start of the last one's prompt worked out."""
         asked = time.monotonic()
         with self._turn:
-            timeout = None
             if request.patience_seconds:  # Hanging up frees the server for the next call.
-                timeout = min(request.patience_seconds + 1 - (time.monotonic() - asked), 86_400)
-                if timeout <= 0:
+                left = request.patience_seconds - (time.monotonic() - asked)
+                request = replace(request, patience_seconds=max(left, 1e-3))
+                if left < -1:  # By now the caller has stopped waiting.
                     raise OutageError(f"The LLM {self.name} was busy until the time ran out.")
             try:
-                return self._complete(request, timeout)
+                return self._complete(request)
             except OutageError as outage:
                 if isinstance(outage, TooLongError) or not (reason := self._server.failure(0.2)):
                     raise
@@ -56,9 +59,9 @@ class EmbeddedLLM:
         self._remote.close()
         self._server.close()
 
-    def _complete(self, request: Request, timeout: float | None) -> Reply:
+    def _complete(self, request: Request) -> Reply:
         request, thinking = self._fit(request)
-        reply = self._remote.complete(request, timeout=timeout)
+        reply = self._remote.complete(request)
         samples, tokens = (reply, *reply.others), reply.reply_tokens
         if reply.others:  # Most releases count one sample alone. Each has a token that ends it.
             tokens = max(tokens, sum(self._count_tokens(s.text) + (not s.cut_off) for s in samples))
