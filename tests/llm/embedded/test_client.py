@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from engrain.flow import stages
-from engrain.llm import Message, Request, TooLongError, code_form, connect, yaml_form
+from engrain.llm import Message, OutageError, Request, TooLongError, code_form, connect, yaml_form
 from engrain.llm.embedded import thinking
 from engrain.llm.remote import RemoteLLM
 from tests.llm.embedded import tiny
@@ -143,3 +143,15 @@ def test_a_users_fields_get_through(llm, sent):
     answer = llm.complete(Request(GO, grammar=NINE_LETTERS, fields=fields))
     assert (answer.text, answer.prompt_tokens) == ("mine", plain.prompt_tokens + 5)
     assert sent[-1].fields["chat_template_kwargs"] == {"enable_thinking": False, "motto": "12345"}
+
+
+def test_a_dropped_connection_is_no_outage(llm, monkeypatch):
+    failures, post = [OutageError("dropped")], RemoteLLM.post
+
+    def drop_once(*arguments):
+        if failures:
+            raise failures.pop()
+        return post(*arguments)
+
+    monkeypatch.setattr(RemoteLLM, "post", drop_once)
+    assert llm.complete(Request(GO, grammar='root ::= "a"')).text == "a"

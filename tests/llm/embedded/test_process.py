@@ -13,6 +13,7 @@ import pytest
 
 from engrain import UserError
 from engrain.llm import Message, OutageError, Request, connect
+from engrain.llm.embedded import open_embedded
 from engrain.llm.embedded.process import ServerProcess, find_program, thread_count
 from engrain.llm.embedded.weights import gguf_file
 
@@ -141,7 +142,7 @@ def test_the_server_wants_its_key_and_has_no_page(each_server, weights, monkeypa
 @pytest.mark.slow
 def test_a_server_that_dies_is_an_outage_with_its_reason(each_server, weights, monkeypatch):
     monkeypatch.setenv("ENGRAIN_LLAMA_SERVER", each_server)
-    with connect(str(weights)) as llm:
+    with open_embedded(str(weights)) as llm:
         watcher = psutil.Process(llm._server._process.pid)
         (watcher.children() or [watcher])[0].kill()
         assert have_ended([watcher])
@@ -166,3 +167,12 @@ input()"""
         engrain.kill() if ending == "killed" else engrain.stdin.write("\n")
         assert have_ended(servers)
         engrain.kill()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can promise this")
+def test_a_program_ends_when_its_watcher_is_killed(program, weights):
+    with closing(ServerProcess(weights, str(program(LISTENS)), 1)) as server:
+        watcher = psutil.Process(server._process.pid)
+        (child,) = watcher.children()
+        watcher.kill()
+        assert have_ended([child])

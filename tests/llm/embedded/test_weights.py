@@ -11,8 +11,8 @@ from huggingface_hub import constants
 from safetensors.numpy import load_file
 
 from engrain import UserError
-from engrain.llm import DEFAULT_MODEL, Message, Request, connect
-from engrain.llm.embedded import convert
+from engrain.llm import Message, Request, connect
+from engrain.llm.embedded import DEFAULT_MODEL, convert
 from engrain.llm.embedded.weights import READY_MADE, gguf_file
 from tests.llm.embedded import tiny
 

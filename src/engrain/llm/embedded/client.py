@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -73,13 +74,16 @@ class EmbeddedLLM:
         thoughts = THOUGHT_TOKENS.get(request.reasoning or "none", 0)
         switches = _template_switches(request, thinks=thoughts > 0)
         messages = [vars(message) for message in request.messages]
-        chat = {"messages": messages, **request.fields, **switches}
-        prompt = self._post("apply-template", chat)["prompt"]
-        room = CONTEXT_TOKENS - self._count_tokens(prompt)
+        prompt = self._post("apply-template", {"messages": messages, **switches})["prompt"]
+        if (room := CONTEXT_TOKENS - self._count_tokens(prompt)) < 1:
+            raise TooLongError(
+                f"The LLM {self.name} cannot take so long a prompt, so shorten it or choose another "
+                f"({CONTEXT_TOKENS - room:,} tokens, in a context of {CONTEXT_TOKENS:,})."
+            )
 
         longest = min(request.max_tokens or CONTEXT_TOKENS, thoughts + _LONGEST_ANSWER)
         samples = max(1, min(request.samples, room // min(longest, thoughts + _ROOM_AN_ANSWER)))
-        longest = max(1, min(longest, room // samples))
+        longest = min(longest, room // samples)
         thoughts = min(thoughts, max(longest - _ROOM_AN_ANSWER, longest // 2))
 
         grammar = request.fields.get("grammar", request.grammar)
@@ -95,7 +99,11 @@ class EmbeddedLLM:
         return len(self._post("tokenize", {"content": text})["tokens"])
 
     def _post(self, route: str, body: object) -> Any:
-        return self._remote.post(f"{self._server.address}/{route}", body)
+        """After a stream the server drops the connection unannounced, maybe just as it is reused."""
+        url = f"{self._server.address}/{route}"
+        with suppress(OutageError):
+            return self._remote.post(url, body)
+        return self._remote.post(url, body)
 
 
 def _template_switches(request: Request, thinks: bool) -> dict[str, object]:

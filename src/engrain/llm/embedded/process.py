@@ -7,18 +7,18 @@ listens on loopback, behind a one-time key that no command line shows.
 import os
 import re
 import secrets
-import selectors
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 
 from engrain.llm.embedded import server
 from engrain.support.errors import UserError, require_extra
-from engrain.support.parallel import usable_cores
+from engrain.support.parallel import in_background, usable_cores
 
 _WHEEL = "wheel"
 _USE_THE_WHEEL = f"set ENGRAIN_LLAMA_SERVER={_WHEEL}"
@@ -28,10 +28,7 @@ _DEVICE_SETTINGS = re.compile(
     r"LLAMA_ARG_(DEVICE|N_GPU_LAYERS|MAIN_GPU|SPLIT_MODE|TENSOR_SPLIT|(N_)?CPU_MOE|FLASH_ATTN)"
 )
 _COMPLAINT = re.compile(r"^(?:[\d.]+ )?E .*|.*\b(?:error|failed|assert)\b.*", re.I | re.M)
-_SIGNALS = {
-    signal.SIGKILL: "it was killed, perhaps for want of memory",
-    signal.SIGILL: "it was built for another processor",
-}
+_SIGNALS = {4: "it was built for another processor", 9: "it was killed, perhaps for want of memory"}
 
 
 def find_program() -> str | None:
@@ -80,9 +77,10 @@ class ServerProcess:
             process_group=0,  # Ctrl-C is for Engrain to handle.
         )
         try:
-            in_time = self._await_output()
             assert self._process.stdout
-            self.address = self._process.stdout.readline().strip() if in_time else ""
+            line = in_background(self._process.stdout.readline)
+            in_time = wait([line], _MOST_SECONDS_TO_LOAD).done
+            self.address = line.result().strip() if in_time else ""
             if not self.address:
                 reason = self.failure(10) if in_time else None
                 raise _not_started(weights, program, reason or "it never began to listen")
@@ -101,8 +99,8 @@ class ServerProcess:
         for number, meaning in _SIGNALS.items():
             if status in (-number, 128 + number):
                 return meaning
-        start = max(0, os.fstat(self._log.fileno()).st_size - _LOG_BYTES_READ)
-        log = os.pread(self._log.fileno(), _LOG_BYTES_READ, start).decode(errors="replace")
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_BYTES_READ))
+        log = self._log.read().decode(errors="replace")
         last_line = log.strip().rpartition("\n")[2]
         complaints = _COMPLAINT.findall(log) or [last_line]
         # In loading, the first fault causes the rest. Later, earlier ones are of other requests.
@@ -112,17 +110,11 @@ class ServerProcess:
         )
 
     def close(self) -> None:
-        if not self._log.closed:
+        if sys.platform != "win32" and not self._log.closed:  # There, closing its input ends it.
             with suppress(ProcessLookupError, PermissionError):  # macOS says so of a dead group.
                 os.killpg(self._process.pid, signal.SIGKILL)
         with self._process, self._log:  # Closes the pipes, and waits.
             pass
-
-    def _await_output(self) -> bool:
-        assert self._process.stdout
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._process.stdout, selectors.EVENT_READ)
-            return bool(selector.select(_MOST_SECONDS_TO_LOAD))
 
 
 def _environment(key: str) -> dict[str, str]:

@@ -6,23 +6,27 @@ It runs llama.cpp from the `xllamacpp` wheel, or else keeps watch over a `llama-
 threads, llama.cpp chooses.
 """
 
+import ctypes
 import os
 import re
 import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 
 CONTEXT_TOKENS = 8192
 SLOTS = 16
 """Replies that are written at once. Reading the weights is the cost, and they share it."""
 KEY_VARIABLE = "LLAMA_API_KEY"
+_PR_SET_PDEATHSIG = 1
 _BATCH_TOKENS = 512  # A caller that hangs up is noticed between batches of its prompt.
 
 
 def serve_from_wheel(weights: str, threads: int) -> None:
     import xllamacpp
 
+    _end_with_engrain(lambda: None)
     settings = xllamacpp.CommonParams()
     settings.model.path = weights
     settings.hostnames = ["127.0.0.1"]
@@ -57,10 +61,15 @@ def serve_from_program(weights: str, threads: int, program: str) -> None:
     ]
     try:
         server = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            preexec_fn=_end_with_parent if sys.platform == "linux" else None,
         )
     except OSError as error:
         sys.exit(f"error: {error.strerror}")
+    _end_with_engrain(server.kill)
     assert server.stdout
     announced = False
     for line in server.stdout:
@@ -72,15 +81,26 @@ def serve_from_program(weights: str, threads: int, program: str) -> None:
     sys.exit(128 - status if status < 0 else status)  # A signal, as a shell tells it.
 
 
-def _end_with_engrain() -> None:
+def _end_with_engrain(stop_child: Callable[[], None]) -> None:
     """The pipe closes however Engrain ends. A clean stop would wait for the reply in progress."""
-    while os.read(sys.stdin.fileno(), 1):
-        pass
-    os.killpg(os.getpid(), signal.SIGKILL)
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        if sys.platform != "win32":  # The program may be a script that starts the real one.
+            os.killpg(os.getpid(), signal.SIGKILL)
+        stop_child()
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """For when this process is killed along with Engrain, and so cannot stop its child."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_engrain, daemon=True).start()
     if len(sys.argv) > 3:
         serve_from_program(sys.argv[1], int(sys.argv[2]), sys.argv[3])
     else:
