@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from zlib import crc32
 
-from engrain.flow.stress.mutate import variations
+from engrain.flow.stress.tools.mutate import variations
 from engrain.judge import Comparison, read_challenges
 from engrain.sandbox import Job, Limits, Sandbox
 from engrain.support.files import write_atomically

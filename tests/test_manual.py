@@ -81,7 +81,7 @@ def test_the_readmes_commands_run(words, chat_server, tmp_path, monkeypatch):
 
 def test_every_variable_and_extra_is_listed():
     source = "".join(path.read_text("utf-8") for path in ROOT.glob("src/**/*.py"))
-    variables = set(re.findall(r"\"(ENGRAIN_\w+)\"", source)) - {"ENGRAIN_SERVER_KEY"}  # Internal.
+    variables = set(re.findall(r"\"(ENGRAIN_\w+)\"", source))
     assert set(re.findall(r"`(ENGRAIN_\w+)`", CONFIGURATION)) == variables
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert all(f"| `{extra}` |" in CONFIGURATION for extra in project["optional-dependencies"])

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import engrain
-from engrain.flow.stress.generator import Generator
+from engrain.flow.stress.tools.generator import Generator
 from engrain.judge import CodeTest, Function, Judge, Problem, StreamTest, read_challenge
 from engrain.llm import OutageError, RefusedError, Reply
 from engrain.sandbox import Limits
@@ -37,18 +37,13 @@ def generate(size):
 def largest():
     return text([random.randint(-20, 20) for _ in range(20000)])
 """
+VALIDATOR = """
+def validate(input_text):
+    n, *a = map(int, input_text.split())
+    return 1 <= n <= 20000 and len(a) == n and all(-20 <= x <= 20 for x in a)
+"""
+TOOLS = {"brute_force": BRUTES, "generator": GENERATOR, "validator": VALIDATOR}
 PLANS = "solutions:\n- {name: a, steps: first plan}\n- {name: b, steps: second plan}"
-CUES = {
-    "fix": "has failed a test",
-    "brute_force": "I need a brute force",
-    "generator": "generate(size)",
-    "checker": "write a checker",
-    "reflect": "restate this problem",
-    "propose": "different ways",
-    "invent_tests": "new tests",
-    "write": "well-named",
-    "sample": "",
-}
 
 
 class ByStage:
@@ -60,8 +55,7 @@ class ByStage:
         self.replies, self.tokens, self.asked = replies, tokens, []
 
     def complete(self, request):
-        prompt = request.messages[0].content
-        stage = next(stage for stage, cue in CUES.items() if cue in prompt)
+        stage, prompt = request.stage, request.messages[0].content
         self.asked.append((stage, prompt))
         reply = self.replies.get(stage, "Hmm.")
         reply = reply(prompt) if callable(reply) else reply
@@ -86,9 +80,10 @@ def solve(tmp_path, sandbox):
 
 @pytest.mark.slow
 def test_an_easy_problem_costs_no_thinking_and_its_tests_can_be_rerun(solve, sandbox):
-    llm = ByStage(sample=RIGHT, brute_force=BRUTES, generator=GENERATOR)
+    llm = ByStage(sample=RIGHT, **TOOLS)
     solution = solve(llm)
-    assert (solution.status, solution.code, solution.calls) == ("solved", RIGHT, 7)
+    assert (solution.status, solution.code, solution.calls) == ("solved", RIGHT, 8)
+    assert solution.evidence.validated
     assert solution.evidence.level == "brute force"
     assert solution.evidence.inputs > 100
     assert solution.evidence.largest_seconds is not None
@@ -104,7 +99,7 @@ def test_an_easy_problem_costs_no_thinking_and_its_tests_can_be_rerun(solve, san
 
 def test_samples_go_out_side_by_side(solve):
     all_four = threading.Barrier(4, timeout=30)
-    assert solve(ByStage(sample=lambda _: [all_four.wait(), RIGHT][1])).status == "solved"
+    assert solve(ByStage(sample=lambda _: [all_four.wait(), RIGHT][1], **TOOLS)).status == "solved"
 
 
 @pytest.mark.slow
@@ -124,13 +119,13 @@ def test_a_brute_force_that_fails_an_example_is_no_oracle(solve):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("second", [WRONG, ALLOWS_EMPTY])
-def test_a_lone_brute_force_does_not_overrule_the_samples(solve, second):
+def test_a_brute_force_neither_overrules_the_samples_nor_is_silenced(solve, second):
     samples = [RIGHT, f"{RIGHT}# again\n"]
     solution = solve(
         ByStage(sample=samples, brute_force=[ALLOWS_EMPTY, second], generator=GENERATOR)
     )
-    assert (solution.code, solution.evidence.level) == (RIGHT, "agreement")
-    assert solution.evidence.dissenting == 1
+    assert (solution.status, solution.code) == ("doubtful", RIGHT)
+    assert solution.evidence.input.count("-") == 3
 
 
 @pytest.mark.slow
@@ -189,7 +184,7 @@ def test_cheap_samples_come_in_further_waves_and_dear_ones_do_not(solve):
     assert len(dear.prompts("sample")) == 4
 
 
-def test_an_llm_that_gives_several_samples_a_call_is_asked_once(solve):
+def test_an_llm_that_gives_several_samples_a_call_gives_the_varied_ones_at_once(solve):
     class Batching(ByStage):
         samples_a_call = 16
 
@@ -199,7 +194,7 @@ def test_an_llm_that_gives_several_samples_a_call_is_asked_once(solve):
 
     llm = Batching(sample=RIGHT)
     assert solve(llm).code == RIGHT
-    assert len(llm.prompts("sample")) == 1
+    assert len(llm.prompts("sample")) == 2
 
 
 def test_disagreement_with_no_oracle_calls_for_plans_and_guessed_tests(solve):
@@ -233,6 +228,10 @@ SPLIT = Problem(
     public_tests=(StreamTest("5\n", "2 3\n"), StreamTest("8\n", "3 5\n")),
     several_answers=True,
 )
+SPLITS = {
+    "sample": ["print(1, int(input()) - 1)\n", "print(int(input()) - 1, 1)\n"],
+    "generator": "def generate(size): return str(size + 1)\n",
+}
 CHECKER = """def check(input_text, expected, output):
     parts = output.split()
     return len(parts) == 2 and all(p.isdigit() and int(p) for p in parts) and {}
@@ -248,7 +247,7 @@ CHECKER = """def check(input_text, expected, output):
     ],
 )
 def test_the_llms_checker_is_used_only_if_it_tells_right_from_wrong(solve, condition, status):
-    llm = ByStage(sample="print(1, int(input()) - 1)\n", checker=CHECKER.format(condition))
+    llm = ByStage(**SPLITS, checker=CHECKER.format(condition))
     solution = solve(llm, SPLIT)
     assert solution.status == status
     assert any("LLM wrote" in caveat for caveat in solution.caveats) == (status == "solved")
@@ -256,7 +255,7 @@ def test_the_llms_checker_is_used_only_if_it_tells_right_from_wrong(solve, condi
 
 def test_the_users_checker_costs_no_call(solve, tmp_path):
     (tmp_path / "check.py").write_text(CHECKER.format("sum(map(int, parts)) == int(input_text)"))
-    llm = ByStage(sample="print(1, int(input()) - 1)\n")
+    llm = ByStage(**SPLITS)
     assert solve(llm, SPLIT, checker=tmp_path / "check.py").status == "solved"
     assert not llm.prompts("checker")
 
@@ -302,9 +301,10 @@ int main() { int n, x, run = 0, best = START; scanf("%d", &n);
 """
     wrong, right = program.replace("START", "0"), program.replace("START", "-99")
     llm = ByStage(sample=wrong, brute_force=[right, f"{right}// again\n"], generator=GENERATOR)
+    llm.replies["fix"] = (mended := f"{right}// mended\n")
     solution = solve(llm, language="c++")
     assert (solution.status, solution.language) == ("solved", "cpp")
-    assert (solution.run_folder / "solution.cpp").read_text() == right
+    assert (solution.run_folder / "solution.cpp").read_text() == mended
     assert "C++ program" in llm.prompts("sample")[0]
 
 
@@ -331,6 +331,6 @@ def test_a_shrunk_input_still_fails_and_obeys_the_generators_constraints(sandbox
 
 
 def test_one_filtered_sample_stops_nothing(solve):
-    solution = solve(ByStage(sample=[RefusedError("Filtered."), RIGHT, RIGHT, RIGHT]))
+    solution = solve(ByStage(sample=[RefusedError("Filtered."), RIGHT, RIGHT, RIGHT], **TOOLS))
     assert (solution.status, solution.stopped) == ("solved", "finished")
     assert solve(ByStage(sample=RefusedError("Filtered."))).reason == "Filtered."

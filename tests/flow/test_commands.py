@@ -7,12 +7,13 @@ import sys
 import pytest
 
 from tests.chat_server import STALL, Raw, streamed
+from tests.flow import lanterns
 from tests.paths import ROOT
 
 pytestmark = pytest.mark.slow
 
 LANTERNS = ROOT / "examples/problems/lanterns.md"
-RIGHT = "input()\nprint(sum(int(word) >= 50 for word in input().split()))\n"
+RIGHT = lanterns.PROGRAM
 WRONG = "print(0)\n"
 
 
@@ -21,7 +22,7 @@ def solve(server):
 
 
 def test_solve_prints_the_program_and_judge_accepts_it(engrain, chat_server, tmp_path):
-    chat_server.script = [f"```python\n{RIGHT}```"]
+    chat_server.script = [lambda sent: f"```python\n{lanterns.reply(sent)}```"]
     solved = engrain(*solve(chat_server), "-o", "out.py")
     assert (solved.returncode, solved.stdout) == (0, RIGHT)
     assert "Solved. It passes 3 of 3 public tests." in solved.stderr

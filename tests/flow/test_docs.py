@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.flow import lanterns
 from tests.paths import ROOT
 
 pytestmark = pytest.mark.slow
 
-PROGRAM = "input()\nprint(sum(int(word) >= 50 for word in input().split()))\n"
 INTERPRETERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
 
 
@@ -29,7 +29,7 @@ def test_the_examples_work(chat_server, tmp_path, page, language, printed):
     text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
     (block,) = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    chat_server.script = [PROGRAM]
+    chat_server.script = [lanterns.reply]
     environment = os.environ | {
         "ENGRAIN_MODEL": "scripted",
         "ENGRAIN_BASE_URL": chat_server.url,

@@ -190,7 +190,8 @@ def test_a_bench_makes_only_the_missing_calls(name, folder, teacher):
 def test_attempts_are_replayed_from_their_replies(folder, teacher):
     bench = RELEASE["bench"]["finished"]
     for attempt in folder.glob("finished/attempts/*/*/attempt.json"):
-        attempt.unlink()
+        if "auto" not in attempt.parts:  # That strategy now asks other things.
+            attempt.unlink()
     assert scores(run(folder, bench["command"])) == scores(bench["summary"])
     assert teacher.requests == []
 

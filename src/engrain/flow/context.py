@@ -11,7 +11,6 @@ from engrain.flow.checks import Builds, Check, Draft, PassesTest
 from engrain.flow.log.folder import RunFolder
 from engrain.flow.prompting import render
 from engrain.judge import (
-    PYTHON,
     Checker,
     Function,
     Judge,
@@ -65,6 +64,7 @@ class RunContext:
     statement: str
     """The problem as the LLM is shown it."""
     public_checks: Sequence[Check] = ()
+    asked_for_checker: bool = False
     wrote_checker: bool = False
     minimal_fixes: bool = False
     """Whether a person will read each fix, as a change to their own program."""
@@ -125,22 +125,21 @@ class RunContext:
             return []
         return [self.log.draft(interface.complete(code), reply.call, parent) for code in programs]
 
-    def tool(
-        self, request: Request, function: str, most_lines: int = 0, **values: object
-    ) -> list[str]:
-        """Ask for Python that defines `function`, and helps to test the solutions."""
-        form = code_form(rf"\bdef {function}\b", PYTHON.fence_tags, most_lines)
+    def tool(self, request: Request, form: Form[T], tries: int = 2, **values: object) -> list[T]:
+        """Ask for something that helps to test the solutions."""
         try:
-            return self._ask(request, form, values).values
+            return self._ask(request, form, values, tries).values
         except (MalformedReplyError, RefusedError) as error:
             self.log.skip(request.stage, f"the reply was unusable: {error}")
             return []
 
-    def _ask(self, request: Request, form: Form[T], values: dict[str, object]) -> Parsed[T]:
+    def _ask(
+        self, request: Request, form: Form[T], values: dict[str, object], tries: int = 2
+    ) -> Parsed[T]:
         """Every prompt opens with the same statement, so that prefix caches hit."""
         task = render(request.stage, problem=self.problem, language=self.language, **values)
         messages = [Message("user", f"{self.statement}\n\n{task}")]
-        return ask(self.llm, replace(request, messages=messages), form)
+        return ask(self.llm, replace(request, messages=messages), form, tries)
 
     def _with_public_checks(self) -> Self:
         checks = self._checks("public", self.problem.public_tests)
@@ -154,24 +153,41 @@ class RunContext:
 
 
 class Calls(Generic[T]):
-    """Calls that run side by side, from the moment that this is made.
-
-    `with` waits for them, and gives what they brought. If an outage or the budget stopped one, that
-    is raised at the end of the block, so that the work of the others is still used.
-    """
+    """Calls that run side by side, from the moment that this is made."""
 
     def __init__(self, *calls: Callable[[], Sequence[T]]) -> None:
-        self._futures: list[Future[Sequence[T]]] = list(map(in_background, calls))
+        self.futures: list[Future[Sequence[T]]] = list(map(in_background, calls))
 
-    def __enter__(self) -> list[T]:
-        arrived = (f for f in self._futures if not isinstance(f.exception(), HALTS))
-        return [value for future in arrived for value in future.result()]
+
+class Waiting:
+    """Waits for calls, and gives what they brought.
+
+    If an outage or the budget stopped one, that is raised at the end of the `with` block, so that
+    the work of the others is still used.
+    """
+
+    def __init__(self) -> None:
+        self.halted: BaseException | None = None
+
+    def on(self, calls: Calls[T]) -> list[T]:
+        values: list[T] = []
+        failures = []
+        for future in calls.futures:
+            try:
+                values += future.result()
+            except HALTS as failure:
+                failures.append(failure)
+        if len(failures) < len(calls.futures):  # What refused one sample need not refuse others.
+            failures = [each for each in failures if not isinstance(each, RefusedError)]
+        self.halted = self.halted or next(iter(failures), None)
+        return values
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, raised: object, *_: object) -> None:
-        failures = [] if raised else [future.exception() for future in self._futures]
-        for failure in filter(None, failures):
-            if not isinstance(failure, RefusedError) or all(failures):  # Else it was one sample's.
-                raise failure
+        if self.halted and not raised:
+            raise self.halted
 
 
 def _question(test: Test) -> str:

@@ -44,13 +44,15 @@ def repair(
     most_fixes: int,
     trusted: Sequence[Check] | None = None,
     patience: int | None = None,
+    disputable: bool = False,
 ) -> Iterator[Draft]:
     """Work through the `checks` that `draft` fails, yielding each better draft.
 
     Every check that has passed is an anchor, and a fix that breaks one is dropped. Naming `trusted`
     checks adds them to the anchors and marks `checks` as doubtful: each then gets one try, and a
     fix must pass it outright, since coming closer to a wrong answer is no gain. The loop stalls,
-    and ends, after `patience` fixes in a row that gain nothing.
+    and ends, after `patience` fixes in a row that gain nothing. If the checks are `disputable`,
+    it ends at a fix that changes nothing, which says that the check is at fault.
     """
     doubtful = trusted is not None
     tries: Counter[Check] = Counter()
@@ -67,6 +69,8 @@ def repair(
             Fault(draft, feedback, doubtful, tries[target], broken.pop(target, None), target.name)
         )
         tries[target] += 1
+        if fixed is draft and disputable:
+            break
         if fixed is None or fixed is draft:
             continue
         anchors = draft.passing([*(trusted or ()), *checks])

@@ -21,13 +21,14 @@ _HEADLINES = {
 
 
 Level = Literal["none", "examples", "agreement", "brute force"]
-Source = Literal["example", "brute force", "other programs", "largest input"]
+Source = Literal["example", "worked out", "brute force", "other programs", "largest input"]
 
 SOURCES = {
     "example": "an example",
+    "worked out": "a test that the LLM worked out by hand",
     "brute force": "a test whose answer comes from a brute force",
-    "other programs": "a test on which two other programs agree",
-    "largest input": "on an input of the largest size",
+    "other programs": "a test on which other programs agree",
+    "largest input": "on an input of the largest size or values",
 }
 _VARIED = "That input is an example with its values changed: check it against the constraints."
 
@@ -46,7 +47,11 @@ class Evidence:
     largest_seconds: float | None = None
     """Its time on an input of the largest size."""
     doubt: str = ""
-    """A gathered test that it fails, in a sentence."""
+    """Why it cannot be called solved, in a sentence."""
+    input: str = ""
+    """The input that the doubt is about."""
+    validated: bool = False
+    """Whether a validator accepted the inputs."""
 
     def __str__(self) -> str:
         inputs = _counted(self.inputs, "more input")
@@ -60,7 +65,7 @@ class Evidence:
         rivals = _counted(self.dissenting, "other program")
         dissent = f"It differs somewhere from {rivals} that passed the examples."
         parts = [support[self.level], dissent if self.dissenting else "", self._speed(), self.doubt]
-        return " ".join(filter(None, parts))
+        return "\n".join([" ".join(filter(None, parts)), excerpts({"Input": self.input})]).strip()
 
     def _speed(self) -> str:
         if (seconds := self.largest_seconds) is None:

@@ -45,6 +45,7 @@ from engrain.support.output.progress import arriving_tokens, aside
 
 File = os.PathLike[str] | str
 
+_LONGEST_SHOWN = 10_000
 _OWN_CHECKER = "Answers were judged by a checker that the LLM wrote, which may be wrong."
 
 
@@ -153,6 +154,7 @@ def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
     examples = run.problem.public_tests
     status: Status = "outage" if stopped == "outage" else "unsolved"
     if draft and not draft.failing(run.public_checks):
+        evidence = replace(evidence, input=evidence.input[:_LONGEST_SHOWN])
         if examples and evidence.level == "none":
             evidence = replace(evidence, level="examples")
         if stopped != "outage" or not (evidence.doubt or draft is own):

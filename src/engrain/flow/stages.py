@@ -1,6 +1,7 @@
 """One function for each thing that the LLM is asked. The prompts have the same names."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -11,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 from engrain.flow.checks import Draft
 from engrain.flow.context import Calls, RunContext
 from engrain.flow.repair import Fault, temperature
-from engrain.judge import CodeTest, Function, StreamTest, Test
-from engrain.llm import Request, Text, samples_a_call
+from engrain.judge import PYTHON, CodeTest, Function, StreamTest, Test
+from engrain.llm import Form, MalformedReplyError, Request, Text, code_form, samples_a_call
 from engrain.support.python import parse_python
 
 MOST_PLANS = 3
@@ -20,7 +21,8 @@ MOST_GENERATED_TESTS = 8
 
 _VARIED, _BOLD = 0.6, 0.9  # Temperatures for the first samples, and for when those have failed.
 _FIXES_AT_ONCE = 2
-_LINES_OF_A_GENERATOR = 28
+_LINES_OF_A_TOOL = 32
+_ONE_ANSWER = "ONE ANSWER"
 
 
 def _count(fewest: int, most: int) -> object:
@@ -152,10 +154,17 @@ def likeliest_program(run: RunContext) -> list[Draft]:
     return run.code(Request(stage="sample", title="Writing code", temperature=0), angle=0)
 
 
+def first_samples(run: RunContext, count: int) -> Calls[Draft]:
+    """The very program that `direct` gives, and varied ones beside it."""
+    request = Request(stage="sample", title=f"Writing {count} programs", temperature=0)
+    varied = _parts(run, replace(request, temperature=_VARIED), count - 1, 1)
+    return Calls(partial(run.code, request, angle=0), *varied)
+
+
 def sample(run: RunContext, count: int, earlier: int) -> Calls[Draft]:
-    """Varied programs from the bare statement, after `earlier` others."""
-    title, warmth = f"Writing {count} programs", _BOLD if earlier else _VARIED
-    return _several(run, Request(stage="sample", title=title, temperature=warmth), count, earlier)
+    """Bolder programs from the bare statement, after `earlier` others."""
+    request = Request(stage="sample", title=f"Writing {count} programs", temperature=_BOLD)
+    return Calls(*_parts(run, request, count, earlier))
 
 
 def write_brute_forces(run: RunContext) -> Calls[Draft]:
@@ -164,23 +173,58 @@ def write_brute_forces(run: RunContext) -> Calls[Draft]:
         run.log.skip("brute_force", "there are no examples to try it on")
         return Calls()
     request = Request(stage="brute_force", title="Writing two brute forces", temperature=_VARIED)
-    return _several(run, request, 2, 0)
+    return Calls(*_parts(run, request, 2, 0, fault=None))
 
 
-def write_generator(run: RunContext) -> Calls[str]:
-    examples = (run.judge.given(test) for test in run.problem.public_tests)
-    example = min(filter(None, examples), key=len, default=None)
-    request = Request(stage="generator", title="Writing an input generator")
-    return Calls(partial(run.tool, request, "generate", _LINES_OF_A_GENERATOR, example=example))
+def fix_brute_force(run: RunContext, fault: Fault) -> Calls[str]:
+    request = _tool_request("brute_force", "a brute force", fault)
+    parent = run.log.draft(fault.draft.code)
+    return Calls(lambda: [each.code for each in run.code(request, parent, angle=0, fault=fault)])
 
 
-def write_checker(run: RunContext) -> Calls[str]:
+def write_generator(run: RunContext, fault: Fault | None = None) -> Calls[str]:
+    request = _tool_request("generator", "an input generator", fault)
+    return Calls(
+        partial(run.tool, request, _defining("generate"), example=_example(run), fault=fault)
+    )
+
+
+def write_validator(run: RunContext, fault: Fault | None = None) -> Calls[str]:
+    request = _tool_request("validator", "an input validator", fault)
+    return Calls(
+        partial(run.tool, request, _defining("validate"), example=_example(run), fault=fault)
+    )
+
+
+def may_have_a_checker(run: RunContext) -> bool:
     problem = run.problem
     judged = problem.checker or problem.interactive or isinstance(problem.interface, Function)
-    if judged or not problem.several_answers or not problem.public_tests:
-        return Calls()
-    request = Request(stage="checker", title="Writing a checker, since answers may differ")
-    return Calls(partial(run.tool, request, "check"))
+    return not judged and bool(problem.public_tests)
+
+
+def write_checker(run: RunContext, fault: Fault | None = None) -> Calls[str]:
+    """Unless the statement plainly allows several answers, the LLM first says whether it does."""
+    form, is_likely = _defining("check", most_lines=0), run.problem.several_answers or bool(fault)
+    request = _tool_request("checker", "a checker", fault)
+    if not is_likely:
+        request, form = (
+            replace(request, title="Asking whether answers may differ"),
+            _or_one_answer(form),
+        )
+    return Calls(
+        lambda: [c for c in run.tool(request, form, is_likely=is_likely, fault=fault) if c]
+    )
+
+
+def work_out(run: RunContext, given: str) -> Calls[str | None]:
+    """The answer by hand, twice, with no sight of any program's. `None` says the input is invalid."""
+    request = Request(
+        stage="work_out", title="Working out an input that programs differ on", temperature=_VARIED
+    )
+    asks = (
+        partial(run.tool, part, _WORKED_OUT, 1, given=given) for part in _split(run, request, 2, 0)
+    )
+    return Calls(*asks)
 
 
 def write_code(run: RunContext, notes: Notes, plan: Plan | None, attempt: int) -> list[Draft]:
@@ -199,7 +243,7 @@ def fixes(run: RunContext, notes: Notes, fault: Fault) -> Calls[Draft]:
     """Several tries at one fix, side by side."""
     request, earlier = _fix_request(fault, _VARIED), fault.earlier_tries * _FIXES_AT_ONCE
     values = {"notes": notes, "fault": fault, "minimal": run.minimal_fixes}
-    return _several(run, request, _FIXES_AT_ONCE, earlier, fault.draft, **values)
+    return Calls(*_parts(run, request, _FIXES_AT_ONCE, earlier, fault.draft, **values))
 
 
 def _fix_request(fault: Fault, warmth: float) -> Request:
@@ -211,22 +255,69 @@ def runnable(run: RunContext, tests: Sequence[GeneratedTest]) -> list[Test]:
     return [test for each in tests if (test := _runnable(run, each))]
 
 
-def _several(
+def _split(run: RunContext, request: Request, count: int, earlier: int) -> list[Request]:
+    """For several samples: one call where the LLM can, and else calls side by side."""
+    end, step = earlier + count, samples_a_call(run.llm)
+    return [
+        replace(request, sample=i, samples=min(step, end - i)) for i in range(earlier, end, step)
+    ]
+
+
+def _parts(
     run: RunContext,
     request: Request,
     count: int,
     earlier: int,
     parent: Draft | None = None,
     **values: object,
-) -> Calls[Draft]:
-    """In one call where the LLM can, and else in calls side by side, each from its own angle."""
-    end, step = earlier + count, samples_a_call(run.llm)
-    parts = (
-        replace(request, sample=i, samples=min(step, end - i)) for i in range(earlier, end, step)
+) -> list[Callable[[], list[Draft]]]:
+    """Programs that are asked for one at a time each get an angle of their own."""
+    is_single = samples_a_call(run.llm) == 1
+    parts = _split(run, request, count, earlier)
+    return [partial(run.code, p, parent, angle=p.sample * is_single, **values) for p in parts]
+
+
+def _tool_request(stage: str, tool: str, fault: Fault | None) -> Request:
+    if not fault:
+        return Request(stage=stage, title=f"Writing {tool}")
+    tries = fault.earlier_tries + 1
+    return Request(
+        stage=stage, title=f"Fixing {tool}", temperature=temperature(tries), sample=tries
     )
-    return Calls(
-        *(partial(run.code, p, parent, angle=p.sample * (step == 1), **values) for p in parts)
+
+
+def _example(run: RunContext) -> str | None:
+    return min(filter(None, map(run.judge.given, run.problem.public_tests)), key=len, default=None)
+
+
+def _defining(function: str, most_lines: int = _LINES_OF_A_TOOL) -> Form[str]:
+    return code_form(rf"\bdef {function}\b", PYTHON.fence_tags, most_lines)
+
+
+def _or_one_answer(checker: Form[str]) -> Form[str]:
+    def parse(text: str, cut_off: bool) -> str:
+        return checker.parse(text, cut_off) if "def check" in text else ""
+
+    grammar = checker.grammar.replace(
+        "root ::=", f'root ::= "{_ONE_ANSWER}" | "SEVERAL ANSWERS\\n"', 1
     )
+    return Form(parse, grammar, checker.reminder)
+
+
+def _parse_worked_out(text: str, cut_off: bool) -> str | None:
+    if re.search(r"INVALID INPUT\W*\Z", text):
+        return None
+    blocks = re.findall(r"(?ms)^[ \t]*```(\w*)[ \t]*\n(.*?)^[ \t]*```", text)
+    if cut_off or not blocks or blocks[-1][0] not in ("output", "text", ""):
+        raise MalformedReplyError("it did not end with the answer")
+    return str(blocks[-1][1])
+
+
+_WORKED_OUT = Form(
+    _parse_worked_out,
+    r'root ::= ([^`\n]* "\n"){2,24} ("INVALID INPUT" | "```output\n" [^`]+ "\n```")',
+    "End with the answer in one ```output block.",
+)
 
 
 def _runnable(run: RunContext, test: GeneratedTest) -> Test | None:

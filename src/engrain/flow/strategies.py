@@ -1,18 +1,18 @@
 """The flows. Each yields its best program so far, so that it can be stopped at any moment."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
 from engrain.flow import stages
 from engrain.flow.best import Best
 from engrain.flow.checks import Draft
-from engrain.flow.context import HALTS, Calls, RunContext
+from engrain.flow.context import HALTS, Calls, RunContext, Waiting
 from engrain.flow.repair import Fault, first_passing, repair
 from engrain.flow.stages import Notes, Plan
 from engrain.flow.stress.candidates import Candidates, DebugCandidates
-from engrain.flow.stress.validate import with_sound_checker
+from engrain.flow.stress.tools.inputs import gather_inputs
+from engrain.flow.stress.tools.toolmaker import Toolmaker
 from engrain.llm import samples_a_call
 from engrain.support.parallel import in_background
 
@@ -58,50 +58,63 @@ def paper(run: RunContext) -> Iterator[Best]:
 
 def auto(run: RunContext) -> Iterator[Best]:
     """Spend by difficulty, and trust what programs do over what the LLM says they should."""
-    samples = stages.sample(run, FIRST_SAMPLES, 0)
-    with stages.write_checker(run) as checkers:
-        yield from guess(candidates := Candidates(with_sound_checker(run, checkers)), samples)
+    yield from guess(candidates := Candidates(run))
     if hard := not candidates.survivors:
         yield from think(candidates, mend_closest=True)
     if candidates.survivors:
         yield from cross_examine(candidates)
     if not hard and (candidates.split() or not candidates.faultless()):
         yield from think(candidates)
+    yield from settle(candidates)
 
 
 def debug(run: RunContext, own: Draft) -> Iterator[Best]:
     """Find the smallest input that the user's program fails, and the least change that mends it."""
-    run = replace(run, minimal_fixes=True)
-    samples = stages.sample(run, FIRST_SAMPLES, 0)
-    with stages.write_checker(run) as checkers:
-        candidates = DebugCandidates(with_sound_checker(run, checkers), own)
-        try:
-            yield from guess(candidates, samples)
-        except HALTS:  # The samples that came can still be held against it.
-            candidates.add_tools([], [])
+    candidates = DebugCandidates(replace(run, minimal_fixes=True), own)
+    try:
+        yield from guess(candidates)
+    except HALTS:  # The samples that came can still be held against it.
+        if candidates.can_compare:
+            candidates.add_tools(
+                gather_inputs(candidates.run.problem, candidates.run.judge, None, None), [], False
+            )
             yield candidates.best()
-            raise
+        raise
     yield from cross_examine(candidates)
     if candidates.split() or not candidates.faultless():
         yield from think(candidates)
+    yield from settle(candidates)
 
 
-def guess(candidates: Candidates, first_samples: Calls[Draft]) -> Iterator[Best]:
+def guess(candidates: Candidates) -> Iterator[Best]:
     """Samples, in growing waves, until programs agree or guessing stops being cheap."""
-    yield candidates.best()
-    with first_samples as drafts:
-        candidates.add(drafts)
-        yield candidates.best()
     run, asked = candidates.run, FIRST_SAMPLES
+    samples = stages.first_samples(run, asked)
+    with Waiting() as waiting:
+        if run.problem.several_answers:
+            take_checker(candidates, waiting)
+        yield candidates.best()
+        candidates.add(waiting.on(samples))
+        if not candidates.survivors and not waiting.halted and candidates.misses_cleanly():
+            take_checker(candidates, waiting)
+        yield candidates.best()
     for _ in range(MOST_FURTHER_WAVES):
         affordable = TOKENS_FOR_SAMPLES * asked // max(run.meter.tokens, 1) - asked
         wave = min(affordable, 2 * asked, max(samples_a_call(run.llm), FIRST_SAMPLES))
         if wave < FIRST_SAMPLES or candidates.settled():
             return
-        with stages.sample(run, wave, asked) as drafts:
-            candidates.add(drafts)
+        with Waiting() as waiting:
+            candidates.add(waiting.on(stages.sample(run, wave, asked)))
             yield candidates.best()
         asked += wave
+
+
+def take_checker(candidates: Candidates, waiting: Waiting) -> None:
+    """Ask once whether several answers are valid and, if so, judge by the LLM's checker."""
+    run = candidates.run
+    if stages.may_have_a_checker(run) and not run.asked_for_checker:
+        run = replace(run, asked_for_checker=True)
+        candidates.judge_by(Toolmaker(run, waiting).with_checker(stages.write_checker(run)))
 
 
 def think(candidates: Candidates, mend_closest: bool = False) -> Iterator[Best]:
@@ -119,10 +132,11 @@ def think(candidates: Candidates, mend_closest: bool = False) -> Iterator[Best]:
     briefs: Sequence[Plan | None] = plans.result() or [None]
     if not split and candidates.faultless():
         return
-    with Calls(
-        *(partial(stages.write_code, run, notes, p, i) for i, p in enumerate(briefs))
-    ) as drafts:
-        candidates.add(drafts)
+    writing = Calls(*(partial(stages.write_code, run, notes, p, i) for i, p in enumerate(briefs)))
+    with Waiting() as waiting:
+        candidates.add(drafts := waiting.on(writing))
+        if not candidates.survivors and not waiting.halted and candidates.misses_cleanly():
+            take_checker(candidates, waiting)
         yield candidates.best()
     for draft in candidates.closest_first(drafts)[:PLANS_REPAIRED]:
         if not candidates.faultless():
@@ -130,31 +144,49 @@ def think(candidates: Candidates, mend_closest: bool = False) -> Iterator[Best]:
 
 
 def cross_examine(candidates: Candidates) -> Iterator[Best]:
-    """Stress the programs against a brute force, time the winner, and mend what that shows."""
+    """Try the programs on valid inputs, small and extreme, and mend what that shows."""
     run = candidates.run
-    if candidates.matrix.possible:
-        generator, brute_forces = stages.write_generator(run), stages.write_brute_forces(run)
-        with generator as codes, brute_forces as drafts:
-            candidates.add_tools(codes, drafts)
+    if candidates.can_compare:
+        generator, validator = stages.write_generator(run), stages.write_validator(run)
+        brute_forces = stages.write_brute_forces(run)
+        with Waiting() as waiting:
+            if candidates.misses_cleanly():
+                take_checker(candidates, waiting)
+            tools = Toolmaker(candidates.run, waiting)
+            oracles = tools.brute_forces(brute_forces)
+            inputs = tools.inputs(generator, validator, [*oracles, *candidates.survivors])
+            candidates.add_tools(inputs, oracles, complete=not waiting.halted)
             yield candidates.best()
+        yield from settle(candidates)
     if draft := candidates.to_mend():
         yield from mend(candidates, draft, Notes(), patience=2)
+
+
+def settle(candidates: Candidates) -> Iterator[Best]:
+    """Have the LLM work out the smallest input that programs differ on, until none is left."""
+    while dispute := candidates.smallest_dispute():
+        given, answers = dispute
+        with Waiting() as waiting:
+            said = waiting.on(stages.work_out(candidates.run, given))
+            candidates.add_answer(given, answers, said)
+            yield candidates.best()
 
 
 def mend(candidates: Candidates, draft: Draft, notes: Notes, patience: int) -> Iterator[Best]:
     """Repair on the examples, and then on all that has been gathered."""
 
     def fix(fault: Fault) -> Draft | None:
-        last_calls.close()  # An outage among them is raised now that the other tries are used.
-        tries = last_calls.enter_context(stages.fixes(candidates.run, notes, fault))
+        tries = [] if waiting.halted else waiting.on(stages.fixes(candidates.run, notes, fault))
         tries = [each for each in tries if not each.failing(fault.draft.passing(public))] or tries
         return max(tries, key=lambda each: each.merit(checks), default=None)
 
     public = candidates.run.public_checks
-    with ExitStack() as last_calls:
+    with Waiting() as waiting:
         for gathered in (False, True):
             checks = candidates.checks_for(draft) if gathered else public
-            for fixed in repair(draft, checks, fix, FIXES_ON_PUBLIC_TESTS, patience=patience):
+            for fixed in repair(
+                draft, checks, fix, FIXES_ON_PUBLIC_TESTS, None, patience, gathered
+            ):
                 candidates.add_fix(fixed, draft)
                 draft = fixed
                 yield candidates.best()

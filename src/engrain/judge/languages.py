@@ -19,6 +19,8 @@ class Language:
     fence_tags: tuple[str, ...]
     """What may follow the backticks of a Markdown block, the usual tag first."""
     program_hallmark: str
+    overflow_guard: str = ""
+    """A first line that makes a program crash where a signed integer would wrap round."""
 
     @property
     def suffix(self) -> str:
@@ -42,6 +44,7 @@ CPP = Language(
     (".cpp", ".cc", ".cxx", ".c++"),
     ("cpp", "c++", "cc", "cxx", "c", "c++11", "c++14", "c++17", "c++20", "cpp17", "cpp20"),
     r"\bmain\s*\(",
+    '#pragma GCC optimize("trapv")',
 )
 LANGUAGES: dict[str, Language] = {language.name: language for language in (PYTHON, CPP)}
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import engrain
-from engrain.flow.stress.generator import Generator
+from engrain.flow.stress.tools.generator import Generator
 from engrain.judge import Function, Problem
 from engrain.llm import OutageError
 from engrain.sandbox import Limits

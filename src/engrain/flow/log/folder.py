@@ -44,6 +44,7 @@ class RunFolder:
         self.report, self._suffix, self._title = report, suffix, ""
         self._events = JsonLog(self.path / "events.jsonl")
         self._calls, self._tools = itertools.count(1), itertools.count(1)
+        self._under_way: Counter[str] = Counter()
         self._in_order = threading.Lock()
         self.drafts: dict[str, Draft] = {}
         """Every program so far, by its code."""
@@ -57,12 +58,18 @@ class RunFolder:
             if request.title != self._title:  # Samples that go out side by side share one.
                 self._title = request.title
                 self.event("stage", title=request.title)
+            if request.title and not self._under_way[request.title]:
                 self.report(request.title)
+            self._under_way[request.title] += 1
             call = f"{next(self._calls):03}-{request.stage}"
             text = "\n\n".join(f"<!-- {m.role} -->\n{m.content}" for m in request.messages)
             self.note(f"calls/{call}.prompt.md", text + "\n")
             self.event("prompt", call=call, temperature=request.temperature)
-        reply = llm.complete(request)
+        try:
+            reply = llm.complete(request)
+        finally:
+            with self._in_order:
+                self._under_way[request.title] -= 1
         for number, sample in enumerate((reply, *reply.others), 1):
             name = f"{call}.reply.md" if number == 1 else f"{call}.reply-{number:02}.md"
             self.note(f"calls/{name}", sample.text)

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -67,13 +67,15 @@ class _Stage:
 def write_story(run_folder: Path) -> Path:
     """Write `story.html` into a run's folder, which may be that of a run that was cut short."""
     story, run = _Story(run_folder), json.loads((run_folder / "run.json").read_bytes())
+    evidence = Evidence(**run.get("evidence", {}))
     page = render_page(
         "engrain.flow",
         "story.html",
         run=run,
         statement=story.text("problem.md"),
         story=story,
-        evidence=str(Evidence(**run.get("evidence", {}))),
+        evidence=str(replace(evidence, input="")),
+        disputed=evidence.input,
         changes=changes,
     )
     write_atomically(path := run_folder / "story.html", page, durable=False)

@@ -1,159 +1,252 @@
 """The programs of one run, the checks gathered to hold them to, and which of them is best."""
 
+import ast
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from engrain.flow.best import Best
 from engrain.flow.checks import Check, Draft, PassesTest
 from engrain.flow.context import RunContext
-from engrain.flow.solution import Evidence
-from engrain.flow.stress.checks import Stress, Timing
+from engrain.flow.stress.checks import Extremes, Stress
+from engrain.flow.stress.consensus import Behaviour, support
 from engrain.flow.stress.evidence import (
     StressTests,
+    agreement,
+    doubting_dissent,
     find_counter_example,
     gather_evidence,
     gather_tests,
+    what_is_lacking,
 )
-from engrain.flow.stress.generator import Generator
-from engrain.flow.stress.outputs import OutputMatrix, Votes
-from engrain.flow.stress.validate import sound_brute_forces, sound_generator
+from engrain.flow.stress.key import AnswerKey
+from engrain.flow.stress.outputs import OutputMatrix
+from engrain.flow.stress.tools.inputs import SHORT, Inputs, can_compare, gather_inputs
 from engrain.support.parallel import parallel_map
+from engrain.support.python import parse_python
 
-_MOST_TIMED = 4
+_MOST_STRESSED = 8
+_MOST_WORKED_OUT = 3
 
 
 class Candidates:
-    """Runs programs, and asks nothing of the LLM. Only the `add` methods change it."""
+    """Runs programs, and asks nothing of the LLM. Its queries change nothing but its caches."""
 
     def __init__(self, run: RunContext) -> None:
-        self.run, self.matrix = run, OutputMatrix(run)
-        self._copies: Counter[Draft] = Counter()
-        self._tests = StressTests(self.matrix)
+        self._samples: Counter[Draft] = Counter()
+        self._brute_forces: Counter[Draft] = Counter()
+        self._guessed: Sequence[PassesTest] = ()
+        self._worked_out: dict[str, str] = {}
+        self._invalid: set[str] = set()
+        self._tries_left = _MOST_WORKED_OUT
+        self._has_tools = self._is_complete = False
+        self._known_tests: tuple[object, StressTests] | None = None
+        self.judge_by(run)
+
+    def judge_by(self, run: RunContext) -> None:
+        """Start afresh with the same programs, in a context that has a checker."""
+        self.run, self._matrix = run, OutputMatrix(run)
+        self.can_compare = can_compare(run.problem, run.judge)
+        self._inputs = (
+            gather_inputs(run.problem, run.judge, None, None) if self.can_compare else Inputs()
+        )
 
     def add(self, drafts: Iterable[Draft]) -> None:
-        self._copies.update(drafts)
+        self._samples.update(drafts)
 
     def add_fix(self, fixed: Draft, original: Draft) -> None:
-        self._copies[fixed] = max(self._copies[fixed], 1)
+        self._samples[fixed] = max(self._samples[fixed], 1)
 
     def add_guessed_tests(self, tests: Sequence[PassesTest]) -> None:
-        self.matrix.guessed = tests
+        self._guessed = tests
 
-    def add_tools(self, generators: Sequence[str], brute_forces: Sequence[Draft]) -> None:
-        """Take up those of the LLM's tools that prove sound."""
-        brute_forces = sound_brute_forces(self.run, list(dict.fromkeys(brute_forces)))
-        self.add(brute_forces)
-        self._tests = replace(self._tests, brute_forces=brute_forces)
-        readers, generator = [*brute_forces, *self.survivors], None
-        if generators and (
-            generator := sound_generator(self.run, generators[0], readers, self.matrix)
-        ):
-            self.matrix.generated = generator.small
-            if generator.largest:
-                timing = Timing(generator.largest, self.run.judge, self._witnesses())
-                self._tests = replace(self._tests, timing=timing)
-        if references := self._references(generator):
-            stress = Stress(references, generator, self.matrix, self.run.judge)
-            self._tests = replace(self._tests, stress=stress if stress.expected else None)
+    def add_tools(self, inputs: Inputs, brute_forces: Iterable[Draft], complete: bool) -> None:
+        """`complete` says that no halt cut their making short, so what is lacking is a doubt."""
+        self._inputs, self._brute_forces, self._has_tools = inputs, Counter(brute_forces), True
+        self._is_complete = complete
+
+    def add_answer(self, given: str, answers: Sequence[str], said: Sequence[str | None]) -> None:
+        """What the LLM `said` of a disputed input: an answer, or `None` for an invalid one.
+
+        It counts only if it said the same twice, and an answer only if a program gave it too.
+        """
+        self._tries_left -= 1
+        if list(said) == [None, None]:
+            kept = (
+                [g for g in each if g != given]
+                for each in (self._inputs.small, self._inputs.extreme)
+            )
+            self._inputs = replace(self._inputs, small=next(kept), extreme=next(kept))
+            self._invalid.add(given)
+            return
+        for answer in answers if len(said) > 1 else ():
+            if all(self._matrix.accepts(given, each, answer) for each in said):
+                self._worked_out[given] = answer
+                return
+        self._tries_left = 0
 
     @property
     def survivors(self) -> Counter[Draft]:
         """Those that pass the examples, with how many samples each stands for."""
-        public, drafts = self.run.public_checks, list(self._copies)
-        failures = parallel_map(lambda draft: draft.failing(public), drafts, threads=True)
-        return Counter({d: self._copies[d] for d, f in zip(drafts, failures, strict=True) if not f})
+        public, copies = self.run.public_checks, self._samples + self._brute_forces
+        failures = parallel_map(lambda draft: draft.failing(public), list(copies), threads=True)
+        return Counter(
+            {d: copies[d] for d, failed in zip(copies, failures, strict=True) if not failed}
+        )
 
     def best(self) -> Best:
-        if not (leader := self._leader()):
-            return Best(None, self.run, self.matrix.guessed)
-        evidence, survivors = Evidence(), self.survivors
-        if survivors.pop(leader, None):
-            evidence = gather_evidence(leader, list(survivors), self._tests)
-        tests = gather_tests(self.run, leader, evidence, self._tests)
-        return Best(leader, self.run, self.matrix.guessed, evidence, tests)
+        if not (ranked := self._ranked()):
+            closest = next(iter(self.closest_first(self._samples)), None)
+            return Best(closest, self.run, self._guessed)
+        leader, *others = ranked
+        if not (tests := self._tests()):
+            evidence = agreement(leader, others, self._matrix, self._inputs.small)
+            return Best(leader, self.run, self._guessed, doubting_dissent(evidence))
+        evidence = gather_evidence(self.run, leader, tests)
+        if self._is_complete and not evidence.doubt:
+            evidence = replace(evidence, doubt=what_is_lacking(self.run, leader, evidence, tests))
+        return Best(leader, self.run, self._guessed, evidence, gather_tests(self.run, tests))
+
+    def misses_cleanly(self) -> bool:
+        """Whether some program runs well on every example, and only prints something else."""
+        verdicts = (
+            {each.verdict for each in d.outcomes(self.run.public_checks)} for d in self._samples
+        )
+        return any(each - {"accepted"} == {"wrong"} for each in verdicts)
 
     def settled(self) -> bool:
         """Whether more samples are unlikely to change the lead."""
-        votes = self._votes_for_best()
-        return votes is not None and (votes.agreeing > votes.dissenting or not self.matrix.inputs)
+        return bool(self.survivors) and (self._majority() > 0 or not self._inputs.small)
 
     def split(self) -> bool:
-        """Whether there is no oracle, and most of the other survivors differ from the best."""
-        votes = self._votes_for_best()
-        return not self._tests.stress and votes is not None and votes.dissenting > votes.agreeing
+        """Whether no brute force stands, and most of the other survivors differ from the best."""
+        tests = self._tests()
+        return (
+            not (tests and tests.key.brute_forces and not self._inputs.varied)
+            and self._majority() < 0
+        )
 
     def faultless(self) -> bool:
-        leader = self._leader()
-        return leader is not None and leader in self.survivors and not leader.failing(self._checks)
+        return any(not leader.failing(self._checks) for leader in self._ranked()[:1])
+
+    def smallest_dispute(self) -> tuple[str, Sequence[str]] | None:
+        """An input that programs differ on and is short enough to work out, with their answers."""
+        if not (tests := self._tests()) or self._inputs.varied or not self._tries_left:
+            return None
+        key, generator = tests.key, self._inputs.generator
+        if not (disputed := key.disputed("open") or key.disputed("outvoted")):
+            return None
+        given, state = disputed[0], key.entries[disputed[0]].state
+        if generator:
+            given = generator.shrink(
+                given,
+                lambda g: g not in self._invalid and key.entry(g).state == state,
+                self._inputs.valid,
+            )
+        return (given, key.entry(given).answers) if len(given) <= SHORT else None
 
     def closest_first(self, drafts: Iterable[Draft]) -> list[Draft]:
         public = self.run.public_checks
         return sorted(dict.fromkeys(drafts), key=lambda draft: draft.merit(public), reverse=True)
 
     def to_mend(self) -> Draft | None:
-        """The best sample, unless a timed winner makes that moot."""
-        if self._tests.timing and self.faultless():
+        """The best sample, unless a timed winner that nothing disputes makes that moot."""
+        tests = self._tests()
+        if tests and self._inputs.extreme and self.faultless() and not tests.key.disputed("open"):
             return None
-        return next((draft for draft in self._ranked() if not self._last_resort(draft)), None)
+        return next((draft for draft in self._ranked() if draft in self._samples), None)
 
     def checks_for(self, draft: Draft) -> list[Check]:
-        """What a repair must meet. With no oracle, a slow program's own answers are the anchors."""
-        timing = self._tests.timing
-        if not self._tests.stress and timing and not draft.outcome(timing).passed:
-            return [*self._checks, Stress([draft], None, self.matrix, self.run.judge)]
+        """What a repair must meet. With no key, a slow program's own answers are the anchors."""
+        tests = self._tests()
+        if tests and not tests.stress.expected and draft.failing(tests.checks):
+            own = AnswerKey(
+                self._matrix, replace(self._inputs, extreme=()), Counter([draft]), [], {}
+            )
+            return [*self._checks, Stress(own, self._matrix, self.run.judge)]
         return self._checks
 
     @property
     def _checks(self) -> list[Check]:
-        return [*self.run.public_checks, *filter(None, [self._tests.stress, self._tests.timing])]
+        tests = self._tests()
+        return [*self.run.public_checks, *(tests.checks if tests else ())]
 
-    def _leader(self) -> Draft | None:
-        """The best survivor or, if that is too slow, one as good that is not."""
-        ranked, timing = self._ranked(), self._tests.timing
-        if not ranked:
-            return next(iter(self.closest_first(self._copies)), None)
-        best = ranked[0]
-        if self._tests.stress:
-            as_good = (draft for draft in ranked if self._refuted(draft) == self._refuted(best))
-        else:
-            as_good = (draft for draft in ranked if draft is best or self.matrix.agree(best, draft))
-        in_time = (d for d in islice(as_good, _MOST_TIMED) if timing and d.outcome(timing).passed)
-        return next(in_time, best)
+    def _tests(self) -> StressTests | None:
+        """Made again when a program or an answer has come."""
+        if not self._has_tools:
+            return None
+        samples = [
+            d for d in self._by_backing() if d in self._samples and d not in self._brute_forces
+        ]
+        state = samples, self._inputs, dict(self._worked_out)
+        if self._known_tests and self._known_tests[0] == state:
+            return self._known_tests[1]
+        matrix, judge = self._matrix, self.run.judge
+        key = AnswerKey(
+            matrix,
+            self._convicting(),
+            self._brute_forces,
+            samples[:_MOST_STRESSED],
+            self._worked_out,
+        )
+        tests = StressTests(matrix, key, Stress(key, matrix, judge), Extremes(key, matrix, judge))
+        self._known_tests = state, tests
+        return tests
+
+    def _convicting(self) -> Inputs:
+        """Variations that nothing has validated may break the constraints, and convict nobody."""
+        return replace(self._inputs, convicts=not self._inputs.varied)
+
+    def _by_backing(self) -> dict[Draft, float]:
+        """The survivors, by how well the others and the tests that the LLM guessed bear them out."""
+        copies, guessed = self.survivors, list[Check](self._guessed)
+        asked = filter(None, (self.run.judge.given(check.test) for check in self._guessed))
+        rows = self._matrix.table(list(copies), list(dict.fromkeys([*self._inputs.small, *asked])))
+        behaviours = [
+            Behaviour(
+                tuple(row), frozenset(map(guessed.index, draft.passing(guessed))), copies[draft]
+            )
+            for draft, row in zip(copies, rows, strict=True)
+        ]
+        pairs = zip(copies, support(behaviours), strict=True)
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
     def _ranked(self) -> list[Draft]:
-        """The survivors, best first."""
-        backing = self.matrix.backing(self.survivors)
-        return sorted(backing, key=lambda d: (self._refuted(d), self._handicap(d), -backing[d]))
+        """The survivors, best first. A brute force is among them only if it fails nothing."""
+        backing, tests = self._by_backing(), self._tests()
+        if not tests:
+            return sorted(backing, key=self._handicap)
+        samples = [draft for draft in backing if draft in self._samples][:_MOST_STRESSED]
+        outweigh = tests.key.brute_forces.total() > len(tests.key.samples)
+        if outweigh and all(draft.failing(tests.checks) for draft in samples):
+            rest = (draft for draft in backing if draft not in self._samples)
+            samples += [draft for draft in rest if not draft.failing(tests.checks)]
 
-    def _handicap(self, draft: Draft) -> int:
-        """What counts against a program before its votes do."""
-        return self._tests.stress is not None and self._last_resort(draft)
+        def demerit(draft: Draft) -> tuple[object, ...]:
+            failures = [not draft.outcome(check).passed for check in tests.checks]
+            is_tight = (
+                tests.extremes.seconds.get(draft.code, 0) > self.run.problem.limits.seconds / 2
+            )
+            return failures, self._handicap(draft), -backing[draft], _recurses(draft.code), is_tight
 
-    def _references(self, generator: Generator | None) -> Sequence[Draft]:
-        """Without a generator the inputs may be invalid, and convict nobody."""
-        return self._oracle() if generator else ()
+        return sorted(samples, key=demerit)
 
-    def _oracle(self) -> Sequence[Draft]:
-        """Two brute forces are an oracle, and so is one that the samples do not outvote."""
-        oracle = self._tests.brute_forces
-        if len(oracle) == 1 and (best := self._votes_for_best()):
-            own = self.matrix.votes(oracle[0], self.survivors | Counter(oracle))
-            return oracle if own.agreeing >= best.agreeing else ()
-        return oracle
+    def _handicap(self, draft: Draft) -> bool:
+        """Whether it gives way to an equal, before their votes are counted."""
+        return False
 
-    def _witnesses(self) -> Sequence[Draft]:
-        return ()
-
-    def _votes_for_best(self) -> Votes | None:
-        return self.matrix.votes(ranked[0], self.survivors) if (ranked := self._ranked()) else None
-
-    def _last_resort(self, draft: Draft) -> bool:
-        return self._copies[draft] == 1 and draft in self._tests.brute_forces
-
-    def _refuted(self, draft: Draft) -> bool:
-        return self._tests.stress is not None and not draft.outcome(self._tests.stress).passed
+    def _majority(self) -> int:
+        """How many more of the other samples agree with the best than differ from it."""
+        survivors = self.survivors
+        if not (ranked := self._ranked()):
+            return 0
+        survivors[ranked[0]] -= 1
+        compared = {d: self._matrix.compare(ranked[0], d, self._inputs.small) for d in survivors}
+        return sum(
+            n * (1 if all(compared[d]) else -1)
+            for d, n in survivors.items()
+            if compared[d] or d is ranked[0]
+        )
 
 
 class DebugCandidates(Candidates):
@@ -172,16 +265,27 @@ class DebugCandidates(Candidates):
 
     def best(self) -> Best:
         best = super().best()
-        return replace(best, counter_example=find_counter_example(self.run, self._own, self._tests))
+        return replace(
+            best, counter_example=find_counter_example(self.run, self._own, self._tests())
+        )
 
     def to_mend(self) -> Draft:
         return self._favourite
 
-    def _handicap(self, draft: Draft) -> int:
-        return super()._handicap(draft) + 2 * (draft is not self._favourite)
+    def _handicap(self, draft: Draft) -> bool:
+        return draft is not self._favourite
 
-    def _references(self, generator: Generator | None) -> Sequence[Draft]:
-        return self._oracle() or (rivals if len(rivals := self._witnesses()) > 1 else ())
+    def _convicting(self) -> Inputs:
+        return self._inputs
 
-    def _witnesses(self) -> Sequence[Draft]:
-        return [draft for draft in self._ranked() if draft is not self._own][:2]
+
+def _recurses(code: str) -> bool:
+    """Python's stack is shallow, and the input that overflows it may be one that was not tried."""
+    functions = (
+        n for n in ast.walk(parse_python(code) or ast.Pass()) if isinstance(n, ast.FunctionDef)
+    )
+    return any(
+        isinstance(node, ast.Name) and node.id == function.name and isinstance(node.ctx, ast.Load)
+        for function in functions
+        for node in ast.walk(function)
+    )

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from engrain.flow.checks import Draft
+from engrain.flow.checks import Check, Draft
 from engrain.flow.context import RunContext
-from engrain.flow.solution import SOURCES, CounterExample, Evidence, Source
-from engrain.flow.stress.checks import Stress, Timing
+from engrain.flow.solution import SOURCES, CounterExample, Evidence
+from engrain.flow.stress.checks import Extremes, Stress
+from engrain.flow.stress.key import AnswerKey
 from engrain.flow.stress.outputs import OutputMatrix
 from engrain.judge import Test
 
@@ -16,84 +17,96 @@ class StressTests:
     """The means by which programs are tried, beyond the examples."""
 
     matrix: OutputMatrix
-    brute_forces: Sequence[Draft] = ()
-    stress: Stress | None = None
-    timing: Timing | None = None
+    key: AnswerKey
+    stress: Stress
+    extremes: Extremes
 
     @property
-    def source(self) -> Source:
-        """Who gives the stress test its answers."""
-        by_force = self.stress and self.stress.references[0] in self.brute_forces
-        return "brute force" if by_force else "other programs"
+    def checks(self) -> list[Check]:
+        needed = (self.stress, self.stress.expected), (self.extremes, self.key.inputs.extreme)
+        return [check for check, inputs in needed if inputs]
 
-    @property
-    def oracle(self) -> Stress | None:
-        """The stress test, if its inputs are the generator's and its answers a brute force's."""
-        return self.stress if self.matrix.generated and self.source == "brute force" else None
+    def counter_example(self, draft: Draft) -> CounterExample | None:
+        for check in (self.stress, self.extremes):
+            if check in self.checks and not draft.outcome(check).passed:
+                return check.counter_examples[draft.code]
+        return None
 
 
-def gather_evidence(leader: Draft, others: Sequence[Draft], tests: StressTests) -> Evidence:
-    """For a program that passes the examples, as the `others` do."""
-    evidence = _support(leader, others, tests)
-    if timing := tests.timing:
-        in_time, result = leader.outcome(timing).passed, timing.results[leader.code]
-        if not in_time:
-            why = result.detail.rpartition("\n")[2]
-            return replace(evidence, doubt=f"It fails on an input of the largest size: {why}.")
-        if result.verdict == "accepted":
-            return replace(evidence, largest_seconds=result.seconds)
-    alone = any(tests.matrix.agree(leader, other) is False for other in others)
-    if leader in tests.brute_forces and tests.oracle and alone:
-        return replace(evidence, doubt="It was written as a brute force, and may be too slow.")
+def agreement(
+    leader: Draft, others: Sequence[Draft], matrix: OutputMatrix, inputs: Sequence[str]
+) -> Evidence:
+    compared = [matrix.compare(leader, other, inputs) for other in others]
+    agreements = [len(same) for same in compared if same and all(same)]
+    most, dissenting = max(agreements, default=0), sum(not all(same) for same in compared)
+    return Evidence("agreement" if most else "none", most, agreements.count(most), dissenting)
+
+
+def gather_evidence(run: RunContext, leader: Draft, tests: StressTests) -> Evidence:
+    """For a program that passes the examples, once the LLM has been asked for its tools."""
+    key = tests.key
+    others = [draft for draft in (*key.brute_forces, *key.samples) if draft is not leader]
+    evidence = agreement(leader, others, tests.matrix, key.small)
+    if found := tests.counter_example(leader):
+        why = found.detail.rpartition("\n")[2].rstrip(".")
+        doubt = f"It fails {SOURCES[found.source]}: {why}."
+        return Evidence(dissenting=evidence.dissenting, doubt=doubt, input=found.input)
+    matched = tests.stress.matched.get(leader.code, [])
+    by_force = sum(key.entries[given].source == "brute force" for given in matched)
+    if by_force and not key.inputs.varied and list(key.brute_forces) != [leader]:
+        evidence = replace(evidence, level="brute force", inputs=by_force)
+    seconds = tests.extremes.seconds.get(leader.code)
+    evidence = replace(evidence, largest_seconds=seconds, validated=key.inputs.validated)
+
+    if key.inputs.varied:
+        return doubting_dissent(evidence)
+    if disputed := key.disputed("open"):
+        doubt = "Programs differ on an input, and nothing settles which is right."
+        return replace(evidence, doubt=doubt, input=disputed[0])
     return evidence
 
 
-def gather_tests(
-    run: RunContext, leader: Draft, evidence: Evidence, tests: StressTests
-) -> list[Test]:
-    """The counter-examples, and generated inputs whose answers do not rest on one program."""
-    inputs, expected = tests.matrix.generated, dict[str, str]()
-    if tests.oracle:
-        expected = dict(tests.oracle.expected)
-    elif evidence.level == "agreement" and not evidence.dissenting:
-        pairs = zip(inputs, tests.matrix.answers(leader.code, inputs), strict=True)
-        expected = {given: answer for given, answer in pairs if answer is not None}
-    if tests.timing and expected and evidence.largest_seconds is not None and not evidence.doubt:
-        expected[tests.timing.given] = tests.timing.results[leader.code].output
-    found = [*(tests.stress.counter_examples.values() if tests.stress else ())]
-    found += [run.judge.test_from(given, output) for given, output in expected.items()]
-    return list(dict.fromkeys(found))
+def doubting_dissent(evidence: Evidence) -> Evidence:
+    """On inputs that may be invalid, only a majority of more than two to one ends the doubt."""
+    is_clear = evidence.agreeing + 1 > 2 * evidence.dissenting
+    return evidence if is_clear else replace(evidence, doubt="Nothing settles which is right.")
+
+
+def what_is_lacking(run: RunContext, leader: Draft, evidence: Evidence, tests: StressTests) -> str:
+    """Why a program that has failed nothing is still not shown to be right."""
+    inputs, matrix = tests.key.inputs, tests.matrix
+    if inputs.untimed:
+        return f"It may be too slow, as {inputs.untimed}."
+    if inputs.extreme and evidence.largest_seconds is None:
+        return "It may be too slow, as no program read the largest input."
+    if evidence.level != "none" or not run.problem.public_tests:
+        return ""
+    is_literal = tests.key.brute_forces[leader] > 1  # Asked for a brute force, the LLM wrote this.
+    if is_literal or (
+        inputs.small and matrix.shows_nothing(matrix.answers(leader.code, inputs.small))
+    ):
+        return ""
+    return "No other program could be compared with it."
+
+
+def gather_tests(run: RunContext, tests: StressTests) -> list[Test]:
+    """The inputs whose answers are settled, so that none rests on one program or on a vote."""
+    found = [each.input for each in tests.stress.counter_examples.values()]
+    entries = {given: tests.key.entry(given) for given in found} | tests.key.entries
+    return [
+        run.judge.test_from(given, entry.expected or "")
+        for given, entry in entries.items()
+        if entry.state == "settled" and not tests.key.inputs.varied
+    ]
 
 
 def find_counter_example(
-    run: RunContext, draft: Draft, tests: StressTests
+    run: RunContext, draft: Draft, tests: StressTests | None
 ) -> CounterExample | None:
     """The smallest test that `draft` is known to fail."""
     examples = zip(run.problem.public_tests, draft.outcomes(run.public_checks), strict=False)
     failed = (test for test, outcome in examples if not outcome.passed)
     example = min(failed, key=lambda test: len(run.judge.given(test) or ""), default=None)
-    found = [CounterExample.on(example, draft.code, run.judge, "example")] if example else []
-    if tests.stress and not draft.outcome(tests.stress).passed:
-        test = tests.stress.counter_examples[draft.code]
-        failure = CounterExample.on(test, draft.code, run.judge, tests.source)
-        found.append(replace(failure, varied=not tests.matrix.generated))
-    if not found and tests.timing and not draft.outcome(tests.timing).passed:
-        detail = tests.timing.results[draft.code].detail
-        found.append(CounterExample(tests.timing.given, "", "", detail, "largest input"))
-    return min(found, key=lambda each: (each.varied, len(each.input)), default=None)
-
-
-def _support(leader: Draft, others: Sequence[Draft], tests: StressTests) -> Evidence:
-    oracle = tests.oracle
-    standing = [other for other in others if not oracle or other.outcome(oracle).passed]
-    compared = [tests.matrix.compare(leader, other) for other in standing]
-    agreements = [len(same) for same in compared if same and all(same)]
-    least = Evidence(dissenting=sum(not all(same) for same in compared))
-    if tests.stress and not leader.outcome(tests.stress).passed:
-        return replace(least, doubt=f"It fails {SOURCES[tests.source]}.")
-    if oracle and list(oracle.references) != [leader]:
-        inputs = oracle.matched[leader.code]
-        return replace(least, level="brute force", inputs=inputs, agreeing=len(agreements))
-    if inputs := max(agreements, default=0):
-        return replace(least, level="agreement", inputs=inputs, agreeing=agreements.count(inputs))
-    return least
+    found = [CounterExample.on(example, draft.code, run.judge, "example") if example else None]
+    found.append(tests.counter_example(draft) if tests else None)
+    return min(filter(None, found), key=lambda each: (each.varied, len(each.input)), default=None)

@@ -2,13 +2,15 @@
 
 import ast
 import re
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from engrain.llm.replies.assembly import Assembler
+from engrain.llm.replies.blocks import Block, fenced_blocks
 from engrain.llm.replies.forms import Form, MalformedReplyError
 from engrain.support.python import parse_python
 
-_OPENING = re.compile(r"[^`~]*+(`{3,}+|~{3,}+)[ \t]*+([\w+#]*+)[^`]*+")
+_REACH = 16
+"""How many blocks on either side of the likeliest are read with it, which keeps time linear."""
 _PYTHON_TAGS = ("python", "py", "python3", "py3")
 _PYTHON_WORD = re.compile(r"^[ \t]*+(def|import|for|print|return)\b", re.MULTILINE)
 _STATEMENT_END = re.compile(r"[;{][ \t]*+$|^[ \t]*+#include\b", re.MULTILINE)
@@ -34,41 +36,30 @@ def code_form(
         return bool(re.search(hallmark, block)), bool(is_code)
 
     def parse(text: str, cut_off: bool) -> str:
-        fenced = list(_fenced_blocks(text))
+        fenced = list(fenced_blocks(text))
         blocks = [
-            body
-            for tag, body, closed in fenced
-            if (closed or not cut_off) and (tag.lower() in tags if tag else any(promise(body)))
+            block
+            for block in fenced
+            if (block.closed or not cut_off)
+            and block.body.strip()
+            and (block.tag in tags if block.tag else any(promise(block.body)))
         ]
         if not fenced and not cut_off and (_acts(text) if is_python else _BARE_CPP.fullmatch(text)):
-            blocks = [text]
-        if not any(block.strip() for block in blocks):
+            blocks = [Block(text)]
+        if not blocks:
             raise MalformedReplyError("it held no program")
-        best = max(map(promise, blocks))
-        blocks = [block for block in blocks if promise(block) == best]
-        # Of two whole programs, the earlier is a draft or the quoted mistake.
-        longest = max(map(len, blocks))
-        program = [block for block in blocks if len(block) >= longest / 2][-1]
+        ranks = [(promise(block.body), block.standing) for block in blocks]
+        best = max(ranks)
+        sizes = {at: len(blocks[at].body) for at, rank in enumerate(ranks) if rank == best}
+        longest = max(sizes.values())
+        likeliest = max(at for at, size in sizes.items() if size >= longest / 2)
+        near = blocks[max(0, likeliest - _REACH) : likeliest + _REACH + 1]
+        program = Assembler(hallmark, is_python).assemble(near) or blocks[likeliest].body
         return program.strip("\n").rstrip() + "\n"
 
     body = rf'([^`\n]* "\n"){{1,{most_lines}}}' if most_lines else '([^`] | "`" [^`])+'
     grammar = rf'root ::= "```{tags[0]}\n" {body} "```"'
     return Form(parse, grammar, f"Send the whole program in one ```{tags[0]} block.")
-
-
-def _fenced_blocks(text: str) -> Iterator[tuple[str, str, bool]]:
-    """Each block's language tag, its body, and whether it was closed."""
-    lines = iter(text.split("\n"))
-    for line in lines:
-        if not (opening := _OPENING.fullmatch(line)):
-            continue
-        (mark, tag), body, closed = opening.groups(), [], False
-        for inner in lines:
-            if closed := inner.rstrip().endswith(mark):
-                body.append(inner.rstrip().rstrip(mark[0]))
-                break
-            body.append(inner)
-        yield tag, textwrap.dedent("\n".join(body)), closed
 
 
 def _acts(code: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, TypeVar
 
 import yaml
@@ -13,6 +14,15 @@ from engrain.llm.replies.grammar import yaml_grammar
 from engrain.support.errors import first_fault
 
 Model = TypeVar("Model", bound=BaseModel)
+
+_ENTRY = re.compile(
+    r"(?P<indent> *+)(?P<bullets>(?:- ++)*+)(?P<key>\w++:(?: ++|$))?+(?P<value>.*+)"
+)
+_YAML_VALUE = re.compile(
+    r"""[|>][-+\d]{0,2}(?: .*)?|[*&]\w++(?: [\[{].*)?|\#.*"""  # A block, an alias, a comment.
+    r"""|(?:"(?:\\.|[^"\\])*+"|'(?:''|[^'])*+')(?: \#.*)?"""  # Quoted to its end.
+    r"""|[\[{](?:[^\]}]*+|.*[\]}])"""  # A collection, closed or not.
+)
 
 
 def _flatten(value: object) -> object:
@@ -44,7 +54,7 @@ def yaml_form(model: type[Model]) -> Form[Model]:
         for candidate in _yaml_candidates(text, keys):
             try:
                 source = _without_last_item(candidate) if cut_off else candidate
-                return model.model_validate(yaml.load(source, _Loader))
+                return model.model_validate(_load(source))
             except ValidationError as error:
                 whole = () if error.errors()[0]["loc"] else ["the YAML"]
                 faults.append(first_fault(error, *whole, quote=""))
@@ -54,6 +64,42 @@ def yaml_form(model: type[Model]) -> Form[Model]:
 
     reminder = "Send only the YAML, in the shape that I described."
     return Form(parse, yaml_grammar(model.model_json_schema()), reminder)
+
+
+def _load(source: str) -> object:
+    """Valid YAML is read as it stands. Otherwise, prose that YAML takes for syntax is quoted."""
+    try:
+        return yaml.load(source, _Loader)
+    except yaml.YAMLError:
+        with suppress(yaml.YAMLError):
+            return yaml.load("\n".join(_with_prose_quoted(source)), _Loader)
+        raise  # The fault in what the LLM wrote, and not in our copy.
+
+
+def _with_prose_quoted(source: str) -> Iterator[str]:
+    """The entries of `source`, each with the deeper lines that continue its value."""
+    lines, end = source.split("\n"), 0
+    while end < len(lines):
+        start, end = end, end + 1
+        entry = _ENTRY.fullmatch(lines[start].rstrip())
+        if not entry or not entry["value"] or not (entry["bullets"] or entry["key"]):
+            yield lines[start]
+            continue
+        column = entry.start("key") if entry["key"] else entry.end("indent")
+        while end < len(lines) and not lines[end][: column + 1].strip():
+            end += 1
+        value = " ".join(" ".join([entry["value"], *lines[start + 1 : end]]).split())
+        if _is_prose(value):
+            yield lines[start][: entry.start("value")] + "'" + value.replace("'", "''") + "'"
+        else:
+            yield from lines[start:end]
+
+
+def _is_prose(value: str) -> bool:
+    """Whether `value` is a sentence that YAML would refuse, or read as something else."""
+    if _YAML_VALUE.fullmatch(value):
+        return False
+    return value[0] in "`@%*&!|>\"'[{" or ": " in value or value.endswith(":")
 
 
 def _yaml_candidates(text: str, keys: list[str]) -> Iterator[str]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from pydantic import TypeAdapter, ValidationError
+
 from engrain.judge import Function, Problem
 from engrain.sandbox import Job, Limits, Run, Sandbox, script
 
@@ -14,6 +16,8 @@ _INPUTS_A_SIZE = 12
 _MOST_SHRINKING_RUNS = 200
 _MOST_NEIGHBOURS = 600
 _LIMITS = Limits(seconds=5)
+_LIMITS_FOR_THE_LARGEST = Limits(seconds=20, memory_mib=2048, output_mib=128)
+_TEXTS = TypeAdapter(list[str])
 
 
 @dataclass(frozen=True)
@@ -34,19 +38,34 @@ class Generator:
         self.fault = ""
         self.small = self._make([_Seed(size) for size in _SIZES * _INPUTS_A_SIZE])
 
-    @cached_property
-    def largest(self) -> str | None:
-        """An input of the largest size, unless the small ones show that it is not."""
-        run = self._run("largest")
-        made = not run.failed and self.small
-        return run.output if made and len(run.output) >= len(self.small[-1]) else None
+    @property
+    def largest(self) -> list[str]:
+        """Inputs of the largest size, in several shapes."""
+        return self._largest[0]
 
-    def shrink(self, given: str, fails: Callable[[str], bool]) -> str:
-        """The smallest input near `given` that still `fails`."""
+    @property
+    def largest_fault(self) -> str:
+        return self._largest[1]
+
+    @cached_property
+    def _largest(self) -> tuple[list[str], str]:
+        run = self._run("largest", limits=_LIMITS_FOR_THE_LARGEST)
+        try:
+            return list(dict.fromkeys(_TEXTS.validate_json(run.output))), ""
+        except ValidationError:
+            return [], last_words(run)
+
+    def shrink(
+        self,
+        given: str,
+        fails: Callable[[str], bool],
+        valid: Callable[[list[str]], list[str]] = list,
+    ) -> str:
+        """The smallest `valid` input near `given` that still `fails`."""
         tried = {given}
         while given in self._seeds:
             nearby = self._make(list(islice(_neighbours(self._seeds[given]), _MOST_NEIGHBOURS)))
-            for smaller in (text for text in nearby if _bulk(text) < _bulk(given)):
+            for smaller in valid([text for text in nearby if _bulk(text) < _bulk(given)]):
                 if smaller not in tried and len(tried) < _MOST_SHRINKING_RUNS:
                     tried.add(smaller)
                     if fails(smaller):
@@ -58,21 +77,26 @@ class Generator:
 
     def _make(self, seeds: Sequence[_Seed]) -> list[str]:
         run = self._run("small", [(seed.size, seed.draws) for seed in seeds])
-        if run.failed:
-            last_words = run.stderr.strip().rpartition("\n")[2]
-            self.fault = f"it went past the limit on {run.exceeded}" if run.exceeded else last_words
-            return []
         try:
             made = {text: _Seed(size, draws) for text, size, draws in json.loads(run.output)}
         except (ValueError, TypeError):
-            self.fault = "it ended early, or wrote to standard output"
+            self.fault = last_words(run)
             return []
         self._seeds = made | self._seeds
         return sorted(made, key=_bulk)
 
-    def _run(self, job: str, *arguments: object) -> Run:
+    def _run(self, job: str, *arguments: object, limits: Limits = _LIMITS) -> Run:
         call = f"{job}{(self._code, self._function, *arguments)!r}"
-        return self._sandbox.run(Job(script("engrain.flow.stress.harness"), call, _LIMITS))
+        return self._sandbox.run(
+            Job(script("engrain.flow.stress.tools.generator_harness"), call, limits)
+        )
+
+
+def last_words(run: Run) -> str:
+    """Why a tool gave no result."""
+    if run.exceeded:
+        return f"it went past the limit on {run.exceeded}"
+    return run.stderr.strip().rpartition("\n")[2] or "it ended early, or wrote to standard output"
 
 
 def _bulk(text: str) -> tuple[int, str]:

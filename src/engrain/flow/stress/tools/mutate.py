@@ -1,7 +1,7 @@
 """New inputs made from an example, at no cost in tokens.
 
 They keep the example's layout but know nothing of the problem's constraints, so some are invalid.
-They can show that candidates differ, and never that one of them is wrong.
+Unless a validator accepts them, they show that candidates differ, and never that one is wrong.
 """
 
 import ast
@@ -9,7 +9,8 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, product
+from operator import itemgetter
 from random import Random
 from typing import Any, TypeVar
 
@@ -20,6 +21,9 @@ T = TypeVar("T")
 _LONGEST_EXAMPLE = 4_000  # Characters. Longer inputs are slow to run, and tell no more apart.
 _TRIES_A_VARIATION = 5
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")  # Anything else, such as 0110, is a word.
+_NUMBER = re.compile(r"(?<![\w.])-?[0-9]+(?![\w.])")
+_MOST_NUMBERS = 100
+_MOST_BOUNDS = 8
 _BITS = re.compile(r"1*0+1[01]*")
 _DECIMAL = re.compile(r"-?[0-9]{1,18}\.[0-9]{1,18}")
 
@@ -39,6 +43,30 @@ def variations(given: str, count: int, seed: int = 0, *, call: bool = False) -> 
             break
         found[vary(random)] = None
     return list(found)[1:]
+
+
+def at_bounds(seeds: Sequence[str], bounds: Sequence[int]) -> list[str]:
+    """`seeds` with numbers set to a bound: all from some place on, those of a line, or just one."""
+    made = []
+    for seed in seeds:
+        spots = list(_NUMBER.finditer(seed))[:_MOST_NUMBERS]
+        numbered = ((seed.count("\n", 0, spot.start()), spot) for spot in spots)
+        lines = [[spot for _, spot in line] for _, line in groupby(numbered, itemgetter(0))]
+        groups = [*(spots[start:] for start in range(4)), *lines, *([spot] for spot in spots[:6])]
+        for group, bound in product(groups, sorted(bounds, key=abs, reverse=True)[:_MOST_BOUNDS]):
+            text = seed
+            for spot in reversed(group):
+                text = f"{text[: spot.start()]}{bound}{text[spot.end() :]}"
+            made.append(text)
+    return [text for text in dict.fromkeys(made) if text not in seeds]
+
+
+def first_case(given: str) -> list[str]:
+    """The first case alone, if `given` is a number of cases that each have as many lines."""
+    count, *lines = given.splitlines()
+    if not (count.isdecimal() and 1 < int(count[:9]) <= len(lines)) or len(lines) % int(count):
+        return []
+    return ["\n".join(["1", *lines[: len(lines) // int(count)], ""])]
 
 
 def _input_varier(given: str) -> Callable[[Random], str]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.flow.stress.mutate import variations
+from engrain.flow.stress.tools.mutate import variations
 
 tokens = st.integers(-9, 99).map(str) | st.from_regex(
     r"\d\.\d\d|[01]{3}|[a-c#.]{1,4}", fullmatch=True

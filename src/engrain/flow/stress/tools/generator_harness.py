@@ -14,6 +14,7 @@ import random
 import sys
 from typing import Any
 
+_MOST_SHAPES = 5
 _MOST_DRAWS = 20_000
 _MOST_DRAWS_PAST_A_SCRIPT = 200
 _LONGEST_SMALL_INPUT = 20_000
@@ -54,11 +55,11 @@ def small(code: str, function: str | None, recipes: list[tuple[int, list[int] | 
     """Print each input that is made from a size and a script, with that size and its draws."""
     _draw_only_from(source := Recorded())
     source.begin(0, None)
-    names, made, fault = _load(code), [], "its inputs are not small"
+    names, made, fault = load_definitions(ast.parse(code)), [], "its inputs are not small"
     for seed, (size, script) in enumerate(recipes):
         source.begin(seed, script)
         try:
-            text = _input(names, function, "generate", size)
+            text = _as_input(_call(names, "generate", size), function, "generate")
         except Exception as error:
             fault = f"{type(error).__name__}: {error}"
             continue
@@ -70,10 +71,16 @@ def small(code: str, function: str | None, recipes: list[tuple[int, list[int] | 
 
 
 def largest(code: str, function: str | None) -> None:
-    """Print one input of the largest size."""
+    """Print the inputs of the largest size, if the generator makes any."""
     _draw_only_from(source := Steady())
     source.restart(0)
-    sys.stdout.write(_input(_load(code), function, "largest"))
+    names = load_definitions(ast.parse(code))
+    made = _call(names, "largest") if "largest" in names else []
+    are_several = isinstance(made, list) and all(
+        isinstance(each, tuple if function else str) for each in made
+    )
+    shapes = made[:_MOST_SHAPES] if are_several else [made]
+    json.dump([_as_input(each, function, "largest") for each in shapes], sys.stdout)
 
 
 def _draw_only_from(source: random.Random) -> None:
@@ -82,27 +89,31 @@ def _draw_only_from(source: random.Random) -> None:
     vars(random).update(dict.fromkeys(["Random", "SystemRandom"], lambda *_, **__: source))
 
 
-def _load(code: str) -> dict[str, Any]:
+def load_definitions(tree: ast.Module, **given: object) -> dict[str, Any]:
     """The definitions, without the demonstration that an LLM likes to add."""
-    names: dict[str, Any] = {"__name__": "generator", "random": random}
-    for statement in ast.parse(code).body:
+    names: dict[str, Any] = {"__name__": "generator", "random": random, **given}
+    for statement in tree.body:
         if not isinstance(statement, ast.Expr):
             with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(Exception):
                 exec(compile(ast.Module([statement], []), "<generator>", "exec"), names)
     return names
 
 
-def _input(names: dict[str, Any], function: str | None, maker: str, *arguments: int) -> str:
-    """What `maker` makes, as standard input or as a call of `function`."""
+def _call(names: dict[str, Any], maker: str, *arguments: int) -> Any:
+    """What `maker` returns, or else prints."""
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         made = names[maker](*arguments)
+    return printed.getvalue() or None if made is None else made
+
+
+def _as_input(made: Any, function: str | None, maker: str) -> str:
+    """As standard input, or as a call of `function`."""
     if function:
         values = made if isinstance(made, tuple) else (made,)
         return f"{function}({', '.join(map(repr, values))})"
-    text = printed.getvalue() if made is None else made
-    if not isinstance(text, str) or not text.strip():
+    if not isinstance(made, str) or not made.strip():
         raise TypeError(f"`{maker}` returned no text")
-    return text.strip("\n") + "\n"
+    return made.strip("\n") + "\n"
 
 
 if __name__ == "__main__":

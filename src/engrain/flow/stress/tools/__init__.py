@@ -1,0 +1,1 @@
+"""What the LLM writes to test programs with, and the inputs that come of it."""
