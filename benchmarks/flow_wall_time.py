@@ -36,6 +36,7 @@ from engrain.support.parallel import parallel_map
 STRATEGIES = ("paper", "auto")
 SECONDS_A_TEST = 1  # The limit under which the candidates' verdicts were recorded.
 CHECKER = "def check(given, expected, output):\n    return output.split() == expected.split()"
+VALIDATOR = "def validate(input_text):\n    return bool(input_text.strip())"
 
 
 class Replay:
@@ -56,6 +57,8 @@ class Replay:
             return self._notes(random)
         if "`def check(" in prompt:
             code = CHECKER
+        elif "`def validate(" in prompt:
+            code = VALIDATOR
         elif "`generate(size)`" in prompt:
             code = self._generator()
         else:
