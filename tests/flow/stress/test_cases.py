@@ -22,7 +22,7 @@ CASES = """def validate(input_text):
     for _ in range(t):
 {}
         total += n
-    return 1 <= t <= {} and total <= {} and edges <= 500000 and next(lines, None) is None
+    return 1 <= t <= {} and total <= {} and next(lines, None) is None
 """
 VALIDATORS = {
     "1579_E2": CASES.format(

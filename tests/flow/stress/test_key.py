@@ -1,12 +1,23 @@
 """Where programs differ, the LLM works the input out by hand, or the result is in doubt."""
 
 import re
+import shutil
 
 import pytest
 
 import engrain
 from engrain.judge import Problem, StreamTest, read_challenge
-from tests.flow.test_auto import ALLOWS_EMPTY, BRUTE, PROBLEM, READ, RIGHT, TOOLS, ByStage
+from tests.flow.test_auto import (
+    ALLOWS_EMPTY,
+    BRUTE,
+    CHECKER,
+    PROBLEM,
+    READ,
+    RIGHT,
+    SPLIT,
+    TOOLS,
+    ByStage,
+)
 
 WRONG_BRUTES = [f"{ALLOWS_EMPTY}# by force\n", f"{ALLOWS_EMPTY}# by force again\n"]
 
@@ -111,3 +122,49 @@ def test_several_answers_are_found_by_asking_though_an_altered_one_is_valid(solv
     assert solve(ByStage(sample=samples, checker=checker), problem).status == "solved"
     llm = ByStage(sample=samples, checker="ONE ANSWER")
     assert (solve(llm, problem).status, len(llm.prompts("checker"))) == ("unsolved", 1)
+
+
+def twice(code, mark="#"):
+    return [code, f"{code}{mark} again\n"]
+
+
+def bounded(least, most):
+    return {
+        "generator": "def generate(size): return str(size + 1)\n",
+        "validator": f"def validate(text): return {least} <= int(text) <= {most}\n",
+    }
+
+
+@pytest.mark.slow
+def test_an_answer_that_all_give_and_the_checker_rejects_is_a_fault(solve):
+    halves = twice("n = int(input())\nprint(int(n / 2), int(n - float(n // 2)))\n")
+    checker = CHECKER.format("sum(map(int, parts)) == int(input_text)")
+    solution = solve(ByStage(sample=halves, checker=checker, **bounded(2, 10**18 - 3)), SPLIT)
+    assert (solution.status, solution.evidence.input) == ("doubtful", f"{10**18 - 3}\n")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
+def test_an_overflow_that_all_share_is_a_fault_and_is_not_saved(solve):
+    code = (
+        '#include <cstdio>\nint main() { int n; scanf("%d", &n); printf("%d", n * (n + 1) / 2); }\n'
+    )
+    problem = Problem("Sum", "Print 1 + ... + n.", public_tests=(StreamTest("3\n", "6"),))
+    solution = solve(
+        ByStage(sample=twice(code, "//"), **bounded(1, 10**9)), problem, language="cpp"
+    )
+    assert (solution.status, "overflows" in solution.evidence.doubt) == ("doubtful", True)
+    assert all(int(t.input) < 999 for t in read_challenge(solution.run_folder / "tests").tests)
+
+
+def test_a_crash_that_all_share_on_a_valid_input_is_a_doubt(solve):
+    digits = twice("import math\nprint(int(math.log10(int(input()))) + 1)\n")
+    problem = Problem("Digits", "How many digits has n?", public_tests=(StreamTest("12\n", "2"),))
+    solution = solve(ByStage(sample=digits, **bounded(0, 50)), problem)
+    assert (solution.status, solution.evidence.input) == ("doubtful", "0\n")
+
+
+@pytest.mark.slow
+def test_working_by_hand_that_goes_against_the_vote_leaves_a_doubt(solve):
+    programs = {"sample": [*WRONG_BRUTES, ALLOWS_EMPTY, RIGHT], "brute_force": "Hmm."}
+    assert solve(ByStage(**TOOLS | programs, work_out="```output\n77\n```")).status == "doubtful"

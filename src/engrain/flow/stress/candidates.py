@@ -37,6 +37,7 @@ class Candidates:
         self._brute_forces: Counter[Draft] = Counter()
         self._guessed: Sequence[PassesTest] = ()
         self._worked_out: dict[str, str] = {}
+        self._contested: list[str] = []
         self._invalid: set[str] = set()
         self._tries_left = _MOST_WORKED_OUT
         self._has_tools = self._is_complete = False
@@ -84,6 +85,9 @@ class Candidates:
                 self._worked_out[given] = answer
                 return
         self._tries_left = 0
+        voted = tests.key.entry(given).expected if (tests := self._tests()) else None
+        if any(each and not self._matrix.accepts(given, each, voted) for each in said):
+            self._contested.append(given)
 
     @property
     def survivors(self) -> Counter[Draft]:
@@ -176,9 +180,9 @@ class Candidates:
         if not self._has_tools:
             return None
         samples = [
-            d for d in self._by_backing() if d in self._samples and d not in self._brute_forces
+            d for d in self._by_backing() if d in self._samples and [d] != list(self._brute_forces)
         ]
-        state = samples, self._inputs, dict(self._worked_out)
+        state = samples, self._inputs, dict(self._worked_out), list(self._contested)
         if self._known_tests and self._known_tests[0] == state:
             return self._known_tests[1]
         matrix, judge = self._matrix, self.run.judge
@@ -188,6 +192,7 @@ class Candidates:
             self._brute_forces,
             samples[:_MOST_STRESSED],
             self._worked_out,
+            self._contested,
         )
         tests = StressTests(matrix, key, Stress(key, matrix, judge), Extremes(key, matrix, judge))
         self._known_tests = state, tests

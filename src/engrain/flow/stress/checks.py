@@ -111,6 +111,8 @@ class Extremes:
                     self._judge.check(given, expected or "", ran.output), output=ran.output
                 )
             )
+        if ran.verdict == "timeout" and not (entry.answers or self._key.inputs.has_limits):
+            return Result("accepted")  # That size is the generator's own idea.
         too_deep = "RecursionError" in ran.detail or "ended by a signal" in ran.detail
         is_valid = entry.answers or (self._key.inputs.validated and len(given) > SHORT)
         return ran if ran.verdict != "error" or too_deep or is_valid else Result("accepted")

@@ -9,7 +9,7 @@ from engrain.flow.solution import SOURCES, CounterExample, Evidence
 from engrain.flow.stress.checks import Extremes, Stress
 from engrain.flow.stress.key import AnswerKey
 from engrain.flow.stress.outputs import OutputMatrix
-from engrain.judge import Test
+from engrain.judge import Function, Test
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ def agreement(
 def gather_evidence(run: RunContext, leader: Draft, tests: StressTests) -> Evidence:
     """For a program that passes the examples, once the LLM has been asked for its tools."""
     key = tests.key
-    others = [draft for draft in (*key.brute_forces, *key.samples) if draft is not leader]
+    others = [
+        draft for draft in dict.fromkeys([*key.brute_forces, *key.samples]) if draft is not leader
+    ]
     evidence = agreement(leader, others, tests.matrix, key.small)
     if found := tests.counter_example(leader):
         why = found.detail.rpartition("\n")[2].rstrip(".")
@@ -60,6 +62,13 @@ def gather_evidence(run: RunContext, leader: Draft, tests: StressTests) -> Evide
 
     if key.inputs.varied:
         return doubting_dissent(evidence)
+    results = tests.matrix.results(leader.code, key.small) if key.inputs.validated else []
+    for given, result in zip(key.small, results, strict=False):
+        # A function may be meant to raise, where a program is never meant to crash.
+        is_meant = isinstance(run.problem.interface, Function) and "raise " in leader.code
+        if result and (result.verdict == "wrong" or (result.verdict == "error" and not is_meant)):
+            why = result.detail.rpartition("\n")[2].rstrip(".")
+            return replace(evidence, doubt=f"It fails on a valid input: {why}.", input=given)
     if disputed := key.disputed("open"):
         doubt = "Programs differ on an input, and nothing settles which is right."
         return replace(evidence, doubt=doubt, input=disputed[0])
@@ -77,7 +86,7 @@ def what_is_lacking(run: RunContext, leader: Draft, evidence: Evidence, tests: S
     inputs, matrix = tests.key.inputs, tests.matrix
     if inputs.untimed:
         return f"It may be too slow, as {inputs.untimed}."
-    if inputs.extreme and evidence.largest_seconds is None:
+    if inputs.extreme and inputs.has_limits and evidence.largest_seconds is None:
         return "It may be too slow, as no program read the largest input."
     if evidence.level != "none" or not run.problem.public_tests:
         return ""

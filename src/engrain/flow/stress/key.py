@@ -6,8 +6,8 @@ the others. Any other disagreement stays *open*: no number of samples outvotes a
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from engrain.flow.checks import Draft
@@ -36,18 +36,22 @@ class AnswerKey:
         brute_forces: Counter[Draft],
         samples: Sequence[Draft],
         worked_out: Mapping[str, str],
+        contested: Collection[str] = (),
     ) -> None:
+        """On the `contested` inputs, working by hand went against the vote and settled nothing."""
         self._matrix, self.inputs = matrix, inputs
         self.brute_forces, self.samples = Counter(brute_forces), list(samples)
         """Those that are not refuted."""
         self.entries = {
             g: Entry("settled", answer, "worked out") for g, answer in worked_out.items()
         }
-        self.small = list(dict.fromkeys([*worked_out, *inputs.small]))
+        self.small = list(dict.fromkeys([*worked_out, *contested, *inputs.small]))
         self._drop_the_refuted(list(worked_out), fully=False)
         self._fill(self.small, fully=False)
         self._fill(inputs.extreme, fully=True)
         self._fill(self.small, fully=False)  # Some who differed there may have been refuted since.
+        for given in set(contested) & set(self.disputed("outvoted")):
+            self.entries[given] = replace(self.entries[given], state="open")
 
     def expected(self, inputs: Sequence[str]) -> dict[str, str]:
         entries = ((given, self.entries[given]) for given in inputs)
@@ -79,8 +83,6 @@ class AnswerKey:
         shows_nothing = rows and self._matrix.shows_nothing([each for row in rows for each in row])
         if shows_nothing or not (fully or self.inputs.convicts):
             return [Entry("unknown")] * len(inputs)
-        if fully and self._trap_overflows(inputs, rows):
-            rows = self._rows(self.samples, inputs, fully)
         return [
             self._weigh(given, [each.get(given) for each in by_force], [row[place] for row in rows])
             for place, given in enumerate(inputs)
@@ -138,13 +140,3 @@ class AnswerKey:
                 lambda d: self._matrix.answers(d.code, inputs, fully), drafts, threads=True
             )
         )
-
-    def _trap_overflows(self, inputs: Sequence[str], rows: Sequence[Outputs]) -> bool:
-        """Programs that overflow alike would outvote one that does not."""
-        for place, given in enumerate(inputs):
-            outputs = self._matrix.unified(given, [row[place] for row in rows])
-            if len({*outputs} - {None}) > 1:
-                for draft in self.samples:
-                    self._matrix.trap_overflow(draft.code, given)
-                return True
-        return False

@@ -31,7 +31,9 @@ class OutputMatrix:
         row: list[Result | None] = []
         for given in inputs:
             if timeouts_left and (code, given, fully) not in self._results:
-                self._results[code, given, fully] = judge.answer(code, given)
+                self._results[code, given, fully] = self._vetted(
+                    judge.answer(code, given), code, given, fully
+                )
             row.append(result := self._results[code, given, fully] if timeouts_left else None)
             timeouts_left -= result is not None and result.verdict == "timeout"
         return row
@@ -40,12 +42,17 @@ class OutputMatrix:
         results = self.results(code, inputs, fully)
         return [each.output if each and each.verdict == "accepted" else None for each in results]
 
-    def trap_overflow(self, code: str, given: str) -> None:
-        """From now on the program crashes on this extreme input, if a signed integer overflows."""
-        if guard := self._run.language.overflow_guard:
-            guarded = self._run.judge.answer(f"{guard}\n{code}", given)
-            if guarded.detail.startswith("it was ended by a signal"):
-                self._results[code, given, True] = Result("error", "A signed integer overflows.")
+    def _vetted(self, ran: Result, code: str, given: str, fully: bool) -> Result:
+        """Some answers are wrong whatever others say, though all programs may give them alike."""
+        judge, guard = self._run.judge, self._run.language.overflow_guard
+        if ran.verdict != "accepted":
+            return ran
+        if fully and guard and "by a signal" in judge.answer(f"{guard}\n{code}", given).detail:
+            return Result("wrong", "a signed integer overflows", ran.output)
+        if self._run.problem.checker:
+            checked = judge.check(given, ran.output, ran.output)
+            return replace(checked, output=ran.output) if checked.verdict == "wrong" else ran
+        return ran
 
     def accepts(self, given: str, expected: str | None, output: str | None) -> bool:
         """Whether `output` is as good an answer as `expected`, by the problem's own rules."""

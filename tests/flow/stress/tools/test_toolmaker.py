@@ -135,3 +135,36 @@ def test_setting_numbers_to_bounds_keeps_the_layout(seed, bounds):
 def test_the_first_of_several_cases():
     assert first_case("2\n1\n5\n1\n6\n") == ["1\n1\n5\n"]
     assert first_case("2\n1\n5\n1\n") == first_case("1\n5\n") == first_case("f([1])") == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def validate(text):\n    most = 5000\n    assert 1 <= int(text.split()[0]) <= most\n",
+        "n = 7\ndef validate(text):\n    n = int(text.split()[0])\n    return 1 <= n <= 5000\n",
+        "seen = []\nseen.append(1)\ndef validate(t): return seen and int(t.split()[0]) < 5000\n",
+    ],
+)
+def test_bounds_are_read_however_a_validator_is_written_and_long_values_do_not_reach_them(
+    sandbox, code
+):
+    validator, wide = Validator(code, PROBLEM, sandbox), "120\n" + "1000000000 " * 120
+    assert validator.valid([wide, "9999\n"]) == [wide]
+    assert list(validator.missed_bounds([wide]).values()) == [5000]
+
+
+def test_largest_inputs_that_are_all_invalid_time_nothing(solve):
+    tools = TOOLS | {"validator": VALIDATOR.replace("20000", "500")}
+    solution = solve(ByStage(sample=RIGHT, **tools), PROBLEM)
+    assert (solution.status, "none of the largest" in solution.summary()) == ("doubtful", True)
+
+
+@pytest.mark.slow
+def test_a_function_is_not_held_to_a_size_that_nobody_asked_for(solve):
+    problem = Problem(
+        "F", "Sum below n.", Function("f"), (CodeTest("assert f(3) == 3"),), PROBLEM.limits
+    )
+    samples = ["def f(n): return sum(range(n))\n", "def f(n): return sum(i for i in range(n))\n"]
+    generator = "def generate(size): return (size,)\ndef largest(): return [(10**12,)]\n"
+    solution = solve(ByStage(sample=samples, generator=generator), problem)
+    assert (solution.status, solution.evidence.largest_seconds) == ("solved", None)

@@ -14,6 +14,7 @@ import random
 import sys
 from typing import Any
 
+_DEMONSTRATIONS = {"print", "input", "main", "generate", "largest", "validate"}
 _MOST_SHAPES = 5
 _MOST_DRAWS = 20_000
 _MOST_DRAWS_PAST_A_SCRIPT = 200
@@ -91,9 +92,12 @@ def _draw_only_from(source: random.Random) -> None:
 
 def load_definitions(tree: ast.Module, **given: object) -> dict[str, Any]:
     """The definitions, without the demonstration that an LLM likes to add."""
+    sys.setrecursionlimit(1_000_000)
+    sys.set_int_max_str_digits(0)
     names: dict[str, Any] = {"__name__": "generator", "random": random, **given}
     for statement in tree.body:
-        if not isinstance(statement, ast.Expr):
+        named = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        if not (isinstance(statement, ast.Expr) and named & _DEMONSTRATIONS):
             with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(Exception):
                 exec(compile(ast.Module([statement], []), "<generator>", "exec"), names)
     return names

@@ -35,6 +35,8 @@ class Inputs:
     """Whether the small ones are only variations of the examples, which nothing has validated."""
     untimed: str = ""
     """Why no input shows that a program is quick enough, where the constraints call for that."""
+    has_limits: bool = True
+    """False for a function whose statement sets no large size, so that none is owed."""
     generator: Generator | None = None
     validator: Validator | None = None
     convicts: bool = True
@@ -68,9 +70,12 @@ def gather_inputs(
     each = max(_VARIATIONS // max(len(examples), 1), 1)
     varied = chain(*(variations(given, each, call=call) for given in examples[:_VARIATIONS]))
     small, largest = (generator.small, generator.largest) if generator else ([], [])
+    has_limits = not call or bool(_LARGE_CONSTRAINT.search(problem.statement))
     if not validator:
         untimed = _untimed(problem, {}, largest)
-        return Inputs(_by_size(small or varied), largest, False, not small, untimed, generator)
+        return Inputs(
+            _by_size(small or varied), largest, False, not small, untimed, has_limits, generator
+        )
 
     small = validator.valid(_by_size([*small, *varied]))
     # Where the cases add up to more than is allowed, the first alone will do.
@@ -83,12 +88,18 @@ def gather_inputs(
     bounds = sorted({int(bound) for bound in chain(*validator.bounds.values())})
     edges = validator.valid(at_bounds(seeds[:_SEEDS_OF_EDGES], bounds))
     huge = [given for given in edges if not _is_small(given)]
-    huge = huge[:: len(huge) // _MOST_EDGES + 1]
+    chosen = huge[:: len(huge) // _MOST_EDGES + 1]
+    for given in huge:
+        if validator.missed_bounds([*chosen, given]) != validator.missed_bounds(chosen):
+            chosen.append(given)
     small = _by_size([*small, *filter(_is_small, [*edges[: 4 * _MOST_EDGES], *largest])])
-    extreme = _by_size(given for given in (*huge, *largest) if given not in small)
+    extreme = _by_size(given for given in (*chosen, *largest) if given not in small)
     missed = validator.missed_bounds(extreme)
     untimed = _untimed(problem, missed, extreme) if missed or not validator.large_bounds else ""
-    return Inputs(small, extreme, True, False, untimed, generator, validator)
+    has_limits = has_limits or bool(validator.large_bounds)
+    if generator and generator.largest and not largest and has_limits:
+        untimed = untimed or "none of the largest inputs is valid"
+    return Inputs(small, extreme, True, False, untimed, has_limits, generator, validator)
 
 
 def _untimed(problem: Problem, missed: dict[str, float], extreme: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from engrain.flow.prompting import fenced
 from engrain.flow.repair import Fault, repair
 from engrain.flow.stress.tools.generator import Generator
 from engrain.flow.stress.tools.inputs import Inputs, example_inputs, gather_inputs
+from engrain.flow.stress.tools.mutate import first_case
 from engrain.flow.stress.tools.validator import Validator
 from engrain.judge import Checker, Function, Judge, StreamTest
 
@@ -171,12 +172,14 @@ def _not_extreme(generator: Generator, inputs: Inputs) -> str:
     if generator.largest_fault:
         return f"`largest()` fails: {generator.largest_fault}."
     validator = inputs.validator
+    for given in generator.largest:
+        fault = validator.faults([given])[0] if validator else ""
+        if fault and not inputs.valid(first_case(given)):
+            rejected = fenced(given, "", 300)
+            return f"A validator rejects an input from `largest()`, as {fault}:\n{rejected}"
     missed = validator.missed_bounds(inputs.extreme) if validator else {}
     if not (missed or inputs.untimed):
         return ""
-    for given in generator.largest if validator else ():
-        if validator and (fault := validator.faults([given])[0]):
-            return f"A validator rejects an input from `largest()`, as {fault}:\n{fenced(given, '', 300)}"
     bounds = ", ".join(f"`{name}` may be {bound:,.0f}" for name, bound in missed.items())
     return f"`largest()` is missing, or far from the bounds. {bounds}".strip()
 

@@ -11,6 +11,7 @@ from engrain.sandbox import Job, Limits, Sandbox, script
 
 _LIMITS = Limits(seconds=15, memory_mib=2048)
 _LARGE_BOUND = 1000  # Below this, speed and overflow are no concern.
+_FEW_CASES = 10
 _NEAR = 4  # An input is near a bound if it is within this factor of it.
 
 
@@ -50,17 +51,18 @@ class Validator:
         return {name: bound for name, bound in largest.items() if bound >= _LARGE_BOUND}
 
     def missed_bounds(self, inputs: Sequence[str]) -> dict[str, float]:
-        """The large bounds that none of these valid inputs comes near, in its value or its length.
-
-        Length counts so that one large case need not also be the most cases there can be.
-        """
-        reached = [self._known[given][1] for given in inputs]
-        longest = max(map(len, inputs), default=0)
+        """The large bounds that none of these valid inputs comes near."""
         return {
             name: bound
             for name, bound in self.large_bounds.items()
-            if _NEAR * max([longest, *(each.get(name, 0) for each in reached)]) < bound
+            if all(_NEAR * self._reach(name, given) < bound for given in inputs)
         }
+
+    def _reach(self, name: str, given: str) -> float:
+        """An input of a few long cases need not also have the most cases that there can be."""
+        value = self._known[given][1].get(name, 0)
+        counts_cases = value <= _FEW_CASES and given[:20].partition("\n")[0].strip() == str(value)
+        return max(value, len(given) * counts_cases)
 
     def _validate(self, inputs: list[str]) -> Validation:
         job = json.dumps([self._code, self._function, inputs])

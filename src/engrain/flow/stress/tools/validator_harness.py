@@ -10,6 +10,7 @@ import contextlib
 import io
 import json
 import sys
+from collections import Counter
 from itertools import pairwise
 from typing import Any
 
@@ -22,11 +23,20 @@ class _Watch(ast.NodeTransformer):
     """Wraps each value that is compared with a constant, and each value that is returned."""
 
     def __init__(self, code: str) -> None:
-        self._constants = {
-            name: value
-            for name, value in load_definitions(ast.parse(code)).items()
-            if type(value) in (int, float)
-        }
+        tree = ast.parse(code)
+        bindings = Counter(
+            node.arg if isinstance(node, ast.arg) else node.id
+            for node in ast.walk(tree)
+            if isinstance(node, ast.arg)
+            or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+        )
+        self._constants: dict[str, float] = {}
+        """The names that are bound once, wherever that is, and to a number."""
+        for node in ast.walk(tree):
+            match node:
+                case ast.Assign([ast.Name(name)], value) if bindings[name] == 1:
+                    if (number := self._constant(value)) is not None:
+                        self._constants[name] = number
         self.bounds: dict[str, list[float]] = {}
         """By the text of what is bounded."""
         self.reached: dict[str, float] = {}
@@ -82,6 +92,7 @@ def validate_all(code: str, function: str | None, inputs: list[str]) -> dict[str
         try:
             with contextlib.redirect_stdout(io.StringIO()):
                 is_valid = eval(text, {function: validate}) if function else validate(text)
+            is_valid = is_valid or (is_valid is None and "return" not in code)  # It only asserts.
             lines = code.split("\n")[max(watch.last_line - 2, 0) : watch.last_line]
             fault = "" if is_valid else f"it returned {is_valid!r} at `{' '.join(lines).strip()}`"
         except (Exception, SystemExit) as error:
