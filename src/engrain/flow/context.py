@@ -158,6 +158,11 @@ class Calls(Generic[T]):
     def __init__(self, *calls: Callable[[], Sequence[T]]) -> None:
         self.futures: list[Future[Sequence[T]]] = list(map(in_background, calls))
 
+    def __add__(self, other: "Calls[T]") -> "Calls[T]":
+        both = Calls[T]()
+        both.futures = self.futures + other.futures
+        return both
+
 
 class Waiting:
     """Waits for calls, and gives what they brought.

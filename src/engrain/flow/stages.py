@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -13,7 +14,15 @@ from engrain.flow.checks import Draft
 from engrain.flow.context import Calls, RunContext
 from engrain.flow.repair import Fault, temperature
 from engrain.judge import PYTHON, CodeTest, Function, StreamTest, Test
-from engrain.llm import Form, MalformedReplyError, Request, Text, code_form, samples_a_call
+from engrain.llm import (
+    Form,
+    MalformedReplyError,
+    Request,
+    Text,
+    code_form,
+    samples_a_call,
+    takes_turns,
+)
 from engrain.support.python import parse_python
 
 MOST_PLANS = 3
@@ -157,8 +166,10 @@ def likeliest_program(run: RunContext) -> list[Draft]:
 def first_samples(run: RunContext, count: int) -> Calls[Draft]:
     """The very program that `direct` gives, and varied ones beside it."""
     request = Request(stage="sample", title=f"Writing {count} programs", temperature=0)
-    varied = _parts(run, replace(request, temperature=_VARIED), count - 1, 1)
-    return Calls(partial(run.code, request, angle=0), *varied)
+    likeliest = Calls(partial(run.code, request, angle=0))
+    if takes_turns(run.llm):  # Then it goes first, so that a short budget of time still brings it.
+        wait(likeliest.futures)
+    return likeliest + Calls(*_parts(run, replace(request, temperature=_VARIED), count - 1, 1))
 
 
 def sample(run: RunContext, count: int, earlier: int) -> Calls[Draft]:

@@ -16,6 +16,7 @@ from engrain.llm.types import (
     TooLongError,
     Usage,
     samples_a_call,
+    takes_turns,
 )
 from engrain.llm.wrappers.cache import ReplyCache, cached_failures
 from engrain.llm.wrappers.meter import DEFAULT_MAX_CALLS, Budget, Meter, OutOfBudgetError
@@ -50,5 +51,6 @@ __all__ = [
     "connect",
     "samples_a_call",
     "stack",
+    "takes_turns",
     "yaml_form",
 ]
