@@ -23,13 +23,17 @@ def generate(size):
 def largest():
     return generate(100_000)
 """
+VALIDATOR = """def validate(input_text):
+    n, *numbers = map(int, input_text.split())
+    return 1 <= n <= 10**5 and len(numbers) == n and all(0 <= each <= 100 for each in numbers)
+"""
 
 
 class InstantLLM(BaseHTTPRequestHandler):
     def do_POST(self):
         asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
         prompt = str(asked["messages"])
-        cues = {"generate(size)": GENERATOR, "brute force": BRUTE_FORCE}
+        cues = {"generate(size)": GENERATOR, "def validate": VALIDATOR, "brute force": BRUTE_FORCE}
         code = next((code for cue, code in cues.items() if cue in prompt), PROGRAM)
         message = {"role": "assistant", "content": f"```python\n{code}```"}
         choices = [{"message": message, "finish_reason": "stop"}] * asked.get("n", 1)

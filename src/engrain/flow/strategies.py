@@ -144,22 +144,27 @@ def think(candidates: Candidates, mend_closest: bool = False) -> Iterator[Best]:
 
 
 def cross_examine(candidates: Candidates) -> Iterator[Best]:
-    """Try the programs on valid inputs, small and extreme, and mend what that shows."""
-    run = candidates.run
+    """Stress the programs, and mend what that shows."""
     if candidates.can_compare:
-        generator, validator = stages.write_generator(run), stages.write_validator(run)
-        brute_forces = stages.write_brute_forces(run)
-        with Waiting() as waiting:
-            if candidates.misses_cleanly():
-                take_checker(candidates, waiting)
-            tools = Toolmaker(candidates.run, waiting)
-            oracles = tools.brute_forces(brute_forces)
-            inputs = tools.inputs(generator, validator, [*oracles, *candidates.survivors])
-            candidates.add_tools(inputs, oracles, complete=not waiting.halted)
-            yield candidates.best()
-        yield from settle(candidates)
+        yield from stress(candidates)
     if draft := candidates.to_mend():
         yield from mend(candidates, draft, Notes(), patience=2)
+
+
+def stress(candidates: Candidates) -> Iterator[Best]:
+    """Have the tools written, and try the programs on valid inputs, small and extreme."""
+    run = candidates.run
+    generator, validator = stages.write_generator(run), stages.write_validator(run)
+    brute_forces = stages.write_brute_forces(run)
+    with Waiting() as waiting:
+        if candidates.misses_cleanly():
+            take_checker(candidates, waiting)
+        tools = Toolmaker(candidates.run, waiting)
+        oracles = tools.brute_forces(brute_forces)
+        inputs = tools.inputs(generator, validator, [*oracles, *candidates.survivors])
+        candidates.add_tools(inputs, oracles, complete=not waiting.halted)
+        yield candidates.best()
+    yield from settle(candidates)
 
 
 def settle(candidates: Candidates) -> Iterator[Best]:

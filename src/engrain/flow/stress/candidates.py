@@ -99,7 +99,7 @@ class Candidates:
         )
 
     def best(self) -> Best:
-        if not (ranked := self._ranked()):
+        if not (ranked := self.ranked()):
             closest = next(iter(self.closest_first(self._samples)), None)
             return Best(closest, self.run, self._guessed)
         leader, *others = ranked
@@ -131,7 +131,7 @@ class Candidates:
         )
 
     def faultless(self) -> bool:
-        return any(not leader.failing(self._checks) for leader in self._ranked()[:1])
+        return any(not leader.failing(self.checks) for leader in self.ranked()[:1])
 
     def smallest_dispute(self) -> tuple[str, Sequence[str]] | None:
         """An input that programs differ on and is short enough to work out, with their answers."""
@@ -158,7 +158,7 @@ class Candidates:
         tests = self._tests()
         if tests and self._inputs.extreme and self.faultless() and not tests.key.disputed("open"):
             return None
-        return next((draft for draft in self._ranked() if draft in self._samples), None)
+        return next((draft for draft in self.ranked() if draft in self._samples), None)
 
     def checks_for(self, draft: Draft) -> list[Check]:
         """What a repair must meet. With no key, a slow program's own answers are the anchors."""
@@ -167,11 +167,12 @@ class Candidates:
             own = AnswerKey(
                 self._matrix, replace(self._inputs, extreme=()), Counter([draft]), [], {}
             )
-            return [*self._checks, Stress(own, self._matrix, self.run.judge)]
-        return self._checks
+            return [*self.checks, Stress(own, self._matrix, self.run.judge)]
+        return self.checks
 
     @property
-    def _checks(self) -> list[Check]:
+    def checks(self) -> list[Check]:
+        """The examples, and all that has been gathered since."""
         tests = self._tests()
         return [*self.run.public_checks, *(tests.checks if tests else ())]
 
@@ -216,7 +217,7 @@ class Candidates:
         pairs = zip(copies, support(behaviours), strict=True)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
-    def _ranked(self) -> list[Draft]:
+    def ranked(self) -> list[Draft]:
         """The survivors, best first. A brute force is among them only if it fails nothing."""
         backing, tests = self._by_backing(), self._tests()
         if not tests:
@@ -243,7 +244,7 @@ class Candidates:
     def _majority(self) -> int:
         """How many more of the other samples agree with the best than differ from it."""
         survivors = self.survivors
-        if not (ranked := self._ranked()):
+        if not (ranked := self.ranked()):
             return 0
         survivors[ranked[0]] -= 1
         compared = {d: self._matrix.compare(ranked[0], d, self._inputs.small) for d in survivors}

@@ -1,0 +1,144 @@
+"""Of recorded programs that pass the examples, which do `auto`'s stress tests refute, and pick?
+
+    python benchmarks/refutation.py PROBLEMS_FOLDER [--half chosen|held-out] [--cache FOLDER]
+
+Each problem's recorded candidates stand in for the samples, and nothing is fixed. The tools, their
+repairs and the answers worked out by hand are replayed from `model_written_tools.jsonl`: a model
+wrote them from Engrain's prompts alone, and ran no code. Hidden tests give a program its label and
+nothing else. The flow was developed on the first, third, fifth... problem of each set.
+
+A request that has no recorded reply is left in the cache as NAME.prompt.md. Put a model's reply
+beside it as NAME.reply.md, and the next run records it. A rerun carries on from the cache.
+"""
+
+import argparse
+import json
+import re
+import time
+from collections import Counter
+from pathlib import Path
+from random import Random
+from zlib import crc32
+
+from recorded_pools import PROGRAM_SETS, read
+
+from engrain.flow.context import RunContext, Waiting
+from engrain.flow.log.folder import RunFolder
+from engrain.flow.strategies import stress, take_checker
+from engrain.flow.stress.candidates import Candidates
+from engrain.judge import PYTHON, read_challenges
+from engrain.llm import Budget, Meter, OutageError, Reply
+from engrain.sandbox import Sandbox
+from engrain.support.files import write_atomically
+from engrain.support.jsonl import JsonLog
+from engrain.support.output.terminal import table
+
+REPLIES = Path(__file__).with_name("model_written_tools.jsonl")
+HALVES = {"chosen": slice(0, None, 2), "held-out": slice(1, None, 2), "both": slice(None)}
+
+
+class Recorded:
+    """The replies to one problem's requests."""
+
+    name = "recorded"
+
+    def __init__(self, problem, folder):
+        self._problem, self._folder, self._log = problem, folder, JsonLog(REPLIES)
+        lines = map(json.loads, REPLIES.read_text().splitlines() if REPLIES.exists() else ())
+        self._replies = {e["request"]: e["reply"] for e in lines if e["problem"] == problem}
+
+    def complete(self, request):
+        prompt = request.messages[-1].content
+        name = slug(f"{request.title} {request.sample}")
+        if request.stage == "work_out" or request.title.startswith("Fixing"):
+            name += f"-{crc32(re.findall('(?s)```.*?```', prompt)[-1].encode()):08x}"
+        if name not in self._replies:
+            if not (file := self._folder / f"{name}.reply.md").exists():
+                write_atomically(self._folder / f"{name}.prompt.md", prompt)
+                raise OutageError(f"No reply is recorded for {name}.")
+            self._replies[name] = reply = file.read_text()
+            self._log.append({"problem": self._problem, "request": name, "reply": reply})
+        return Reply(self._replies[name])
+
+
+def slug(text):
+    return re.sub(r"\W+", "-", text).strip("-").lower()
+
+
+def examine(problem, record, sandbox, folder):
+    """The hidden tests' verdict on each survivor, what refutes it, and whether the pick is right."""
+    recorded = [each for each in record["candidates"] if each["public"] == "ok"]
+    Random(0).shuffle(recorded)  # A tie goes to the first, and the file is sorted by model.
+    if not recorded:
+        return {"programs": [], "picked": False, "seconds": 0}
+    llm, log = Recorded(problem.name, folder), RunFolder(folder, "run", {})
+    run = RunContext.of(problem, PYTHON, llm, Meter(Budget(None, None, None)), sandbox, log)
+    drafts = [log.draft(each["code"]) for each in recorded]
+    labels = {draft: each["hidden"] for draft, each in zip(drafts, recorded, strict=True)}
+    start, candidates = time.perf_counter(), Candidates(run)
+    candidates.add(drafts)
+    with Waiting() as waiting:
+        take_checker(candidates, waiting)
+    for _ in stress(candidates) if candidates.can_compare else ():
+        pass
+    picked = next((draft for draft in candidates.ranked() if draft in labels), None)
+    seconds = time.perf_counter() - start
+
+    def refuted_by(draft):
+        failed = (check for check in candidates.checks if not draft.outcome(check).passed)
+        return next((f"{c.name.split()[0]}: {draft.outcome(c).verdict}" for c in failed), None)
+
+    programs = [(draft.number, labels[draft], refuted_by(draft)) for draft in drafts]
+    return {"programs": programs, "picked": labels.get(picked) == "ok", "seconds": seconds}
+
+
+def results(options, file, sandbox):
+    path = options.problems / file
+    for challenge, record in list(zip(read_challenges(path), read(path), strict=True))[
+        HALVES[options.half]
+    ]:
+        folder = options.cache / slug(record["name"])
+        if not (result := folder / "result.json").exists():
+            try:
+                found = examine(challenge.problem, record, sandbox, folder)
+            except OutageError as outage:
+                print(f"{record['name']} is left out. {outage}")
+                continue
+            write_atomically(result, json.dumps(found))
+        yield json.loads(result.read_text())
+
+
+def row(name, found):
+    def share(part, whole):
+        return f"{part} of {whole} ({part / max(whole, 1):.1%})"
+
+    programs = [program for each in found for program in each["programs"]]
+    wrong = [by for _, label, by in programs if label not in ("ok", "unfinished")]
+    right = [by for _, label, by in programs if label == "ok"]
+    solvable = sum(any(label == "ok" for _, label, _ in each["programs"]) for each in found)
+    return [
+        name,
+        share(sum(map(bool, wrong)), len(wrong)),
+        share(sum(map(bool, right)), len(right)),
+        ", ".join(f"{n} {by}" for by, n in Counter(filter(None, right)).most_common()),
+        share(sum(each["picked"] for each in found), len(found)),
+        solvable,
+        f"{sum(each['seconds'] for each in found):.0f}",
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("problems", type=Path)
+    parser.add_argument("--half", choices=HALVES, default="both")
+    parser.add_argument("--cache", type=Path, default=Path("runs/refutation"))
+    options = parser.parse_args()
+    with Sandbox() as sandbox:
+        sets = {name: list(results(options, file, sandbox)) for name, file in PROGRAM_SETS.items()}
+    sets["all"] = [each for found in sets.values() for each in found]
+    headers = ["set", "refuted: failing", "passing", "by", "picked right", "ceiling", "seconds"]
+    print(table(headers, (row(*each) for each in sets.items())))
+
+
+if __name__ == "__main__":
+    main()
