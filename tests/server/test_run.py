@@ -105,7 +105,8 @@ def test_a_damaged_task_is_named_and_spares_the_others(start, models, content):
 def test_shutdown_finishes_the_request_in_hand(launch, stop):
     api, body = launch(), json.dumps(ROW).encode()
     with socket.create_connection(("127.0.0.1", port_of(api))) as connection:
-        head = b"POST /v1/predict HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: %d\r\n\r\n"
+        head = b"POST /v1/predict HTTP/1.1\r\nhost: localhost\r\nexpect: 100-continue\r\n"
+        head += b"content-length: %d\r\n\r\n"
         connection.sendall(head % len(body))
         assert b"100 Continue" in connection.recv(100)
         api.process.send_signal(stop)

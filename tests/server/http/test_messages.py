@@ -117,7 +117,9 @@ def test_a_large_body_is_read_and_refused_as_a_small_one_is(api):
 
 def test_a_caller_that_hangs_up_leaves_no_trace(api, caplog):
     with socket.create_connection(("127.0.0.1", int(api.url.rpartition(":")[2]))) as connection:
-        connection.sendall(b"POST /v1/predict HTTP/1.1\r\ncontent-length: 99\r\n\r\n{")
+        connection.sendall(
+            b"POST /v1/predict HTTP/1.1\r\nhost: localhost\r\ncontent-length: 99\r\n\r\n{"
+        )
     api.post("/v1/predict", ROW)
     assert not caplog.records
 
