@@ -14,8 +14,8 @@ beside it as NAME.reply.md, and the next run records it. A rerun carries on from
 import argparse
 import json
 import re
-import time
 from collections import Counter
+from hashlib import sha256
 from pathlib import Path
 from random import Random
 from zlib import crc32
@@ -28,7 +28,7 @@ from engrain.flow.strategies import stress, take_checker
 from engrain.flow.stress.candidates import Candidates
 from engrain.judge import PYTHON, read_challenges
 from engrain.llm import Budget, Meter, OutageError, Reply
-from engrain.sandbox import Sandbox
+from engrain.sandbox import Run, Sandbox
 from engrain.support.files import write_atomically
 from engrain.support.jsonl import JsonLog
 from engrain.support.output.terminal import table
@@ -61,6 +61,21 @@ class Recorded:
         return Reply(self._replies[name])
 
 
+class RememberingSandbox(Sandbox):
+    """Waiting for slow programs is most of the work, so a rerun does not do that again."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self._slow = folder
+
+    def run(self, job):
+        if (mark := self._slow / sha256(repr(job).encode()).hexdigest()).exists():
+            return Run(b"", "", -9, job.limits.seconds, "time")
+        if (ran := super().run(job)).exceeded == "time":
+            write_atomically(mark, "")
+        return ran
+
+
 def slug(text):
     return re.sub(r"\W+", "-", text).strip("-").lower()
 
@@ -70,26 +85,25 @@ def examine(problem, record, sandbox, folder):
     recorded = [each for each in record["candidates"] if each["public"] == "ok"]
     Random(0).shuffle(recorded)  # A tie goes to the first, and the file is sorted by model.
     if not recorded:
-        return {"programs": [], "picked": False, "seconds": 0}
+        return {"programs": [], "picked": False}
     llm, log = Recorded(problem.name, folder), RunFolder(folder, "run", {})
     run = RunContext.of(problem, PYTHON, llm, Meter(Budget(None, None, None)), sandbox, log)
     drafts = [log.draft(each["code"]) for each in recorded]
     labels = {draft: each["hidden"] for draft, each in zip(drafts, recorded, strict=True)}
-    start, candidates = time.perf_counter(), Candidates(run)
+    candidates = Candidates(run)
     candidates.add(drafts)
     with Waiting() as waiting:
         take_checker(candidates, waiting)
     for _ in stress(candidates) if candidates.can_compare else ():
         pass
     picked = next((draft for draft in candidates.ranked() if draft in labels), None)
-    seconds = time.perf_counter() - start
 
     def refuted_by(draft):
         failed = (check for check in candidates.checks if not draft.outcome(check).passed)
         return next((f"{c.name.split()[0]}: {draft.outcome(c).verdict}" for c in failed), None)
 
     programs = [(draft.number, labels[draft], refuted_by(draft)) for draft in drafts]
-    return {"programs": programs, "picked": labels.get(picked) == "ok", "seconds": seconds}
+    return {"programs": programs, "picked": labels.get(picked) == "ok"}
 
 
 def results(options, file, sandbox):
@@ -123,7 +137,6 @@ def row(name, found):
         ", ".join(f"{n} {by}" for by, n in Counter(filter(None, right)).most_common()),
         share(sum(each["picked"] for each in found), len(found)),
         solvable,
-        f"{sum(each['seconds'] for each in found):.0f}",
     ]
 
 
@@ -133,10 +146,10 @@ def main():
     parser.add_argument("--half", choices=HALVES, default="both")
     parser.add_argument("--cache", type=Path, default=Path("runs/refutation"))
     options = parser.parse_args()
-    with Sandbox() as sandbox:
+    with RememberingSandbox(options.cache / "slow") as sandbox:
         sets = {name: list(results(options, file, sandbox)) for name, file in PROGRAM_SETS.items()}
     sets["all"] = [each for found in sets.values() for each in found]
-    headers = ["set", "refuted: failing", "passing", "by", "picked right", "ceiling", "seconds"]
+    headers = ["set", "refuted: failing", "passing", "by", "picked right", "ceiling"]
     print(table(headers, (row(*each) for each in sets.items())))
 
 

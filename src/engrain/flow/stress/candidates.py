@@ -25,7 +25,6 @@ from engrain.flow.stress.tools.inputs import SHORT, Inputs, can_compare, gather_
 from engrain.support.parallel import parallel_map
 from engrain.support.python import parse_python
 
-_MOST_STRESSED = 8
 _MOST_WORKED_OUT = 3
 
 
@@ -191,7 +190,7 @@ class Candidates:
             matrix,
             self._convicting(),
             self._brute_forces,
-            samples[:_MOST_STRESSED],
+            samples,
             self._worked_out,
             self._contested,
         )
@@ -222,14 +221,14 @@ class Candidates:
         backing, tests = self._by_backing(), self._tests()
         if not tests:
             return sorted(backing, key=self._handicap)
-        samples = [draft for draft in backing if draft in self._samples][:_MOST_STRESSED]
+        samples = [draft for draft in backing if draft in self._samples]
         outweigh = tests.key.brute_forces.total() > len(tests.key.samples)
-        if outweigh and all(draft.failing(tests.checks) for draft in samples):
+        if outweigh and all(map(tests.checks_left, samples)):
             rest = (draft for draft in backing if draft not in self._samples)
-            samples += [draft for draft in rest if not draft.failing(tests.checks)]
+            samples += [draft for draft in rest if not tests.checks_left(draft)]
 
         def demerit(draft: Draft) -> tuple[object, ...]:
-            failures = [not draft.outcome(check).passed for check in tests.checks]
+            failures = tests.checks_left(draft)
             is_tight = (
                 tests.extremes.seconds.get(draft.code, 0) > self.run.problem.limits.seconds / 2
             )

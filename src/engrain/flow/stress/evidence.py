@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 
 from engrain.flow.checks import Check, Draft
 from engrain.flow.context import RunContext
@@ -25,6 +26,10 @@ class StressTests:
     def checks(self) -> list[Check]:
         needed = (self.stress, self.stress.expected), (self.extremes, self.key.inputs.extreme)
         return [check for check, inputs in needed if inputs]
+
+    def checks_left(self, draft: Draft) -> int:
+        """From the first that it fails, so that a wrong program is not timed as well."""
+        return len(list(dropwhile(lambda check: draft.outcome(check).passed, self.checks)))
 
     def counter_example(self, draft: Draft) -> CounterExample | None:
         for check in (self.stress, self.extremes):
