@@ -5,7 +5,9 @@
 Each problem's recorded candidates stand in for the samples, and nothing is fixed. The tools, their
 repairs and the answers worked out by hand are replayed from `model_written_tools.jsonl`: a model
 wrote them from Engrain's prompts alone, and ran no code. Hidden tests give a program its label and
-nothing else. The flow was developed on the first, third, fifth... problem of each set.
+nothing else. The recorded labels come from comparing outputs, so where the LLM finds that several
+answers are valid they are also taken again with its checker. The flow was developed on the first,
+third, fifth... problem of each set.
 
 A request that has no recorded reply is left in the cache as NAME.prompt.md. Put a model's reply
 beside it as NAME.reply.md, and the next run records it. A rerun carries on from the cache.
@@ -80,30 +82,38 @@ def slug(text):
     return re.sub(r"\W+", "-", text).strip("-").lower()
 
 
-def examine(problem, record, sandbox, folder):
-    """The hidden tests' verdict on each survivor, what refutes it, and whether the pick is right."""
+def examine(challenge, record, sandbox, folder):
+    """For each survivor: its labels, what refutes it, and whether it is the one picked."""
     recorded = [each for each in record["candidates"] if each["public"] == "ok"]
     Random(0).shuffle(recorded)  # A tie goes to the first, and the file is sorted by model.
     if not recorded:
-        return {"programs": [], "picked": False}
-    llm, log = Recorded(problem.name, folder), RunFolder(folder, "run", {})
-    run = RunContext.of(problem, PYTHON, llm, Meter(Budget(None, None, None)), sandbox, log)
-    drafts = [log.draft(each["code"]) for each in recorded]
-    labels = {draft: each["hidden"] for draft, each in zip(drafts, recorded, strict=True)}
-    candidates = Candidates(run)
-    candidates.add(drafts)
+        return []
+    llm, log = Recorded(record["name"], folder), RunFolder(folder, "run", {})
+    meter = Meter(Budget(None, None, None))
+    candidates = Candidates(RunContext.of(challenge.problem, PYTHON, llm, meter, sandbox, log))
+    candidates.add(drafts := [log.draft(each["code"]) for each in recorded])
     with Waiting() as waiting:
         take_checker(candidates, waiting)
     for _ in stress(candidates) if candidates.can_compare else ():
         pass
-    picked = next((draft for draft in candidates.ranked() if draft in labels), None)
+    picked = next((draft for draft in candidates.ranked() if draft in drafts), None)
 
-    def refuted_by(draft):
+    def describe(draft, label):
         failed = (check for check in candidates.checks if not draft.outcome(check).passed)
-        return next((f"{c.name.split()[0]}: {draft.outcome(c).verdict}" for c in failed), None)
+        passes = label == "ok"
+        if label == "wrong" and candidates.run.wrote_checker:
+            verdicts = (candidates.run.judge.run(draft.code, test) for test in challenge.tests)
+            passes = all(each.verdict == "accepted" for each in verdicts)
+        return {
+            "program": draft.number,
+            "recorded": label == "ok",
+            "with checkers": passes,
+            "refuted": next((draft.outcome(check).verdict for check in failed), None),
+            "picked": draft is picked,
+        }
 
-    programs = [(draft.number, labels[draft], refuted_by(draft)) for draft in drafts]
-    return {"programs": programs, "picked": labels.get(picked) == "ok"}
+    labelled = zip(drafts, (each["hidden"] for each in recorded), strict=True)
+    return [describe(draft, label) for draft, label in labelled if label != "unfinished"]
 
 
 def results(options, file, sandbox):
@@ -114,7 +124,7 @@ def results(options, file, sandbox):
         folder = options.cache / slug(record["name"])
         if not (result := folder / "result.json").exists():
             try:
-                found = examine(challenge.problem, record, sandbox, folder)
+                found = examine(challenge, record, sandbox, folder)
             except OutageError as outage:
                 print(f"{record['name']} is left out. {outage}")
                 continue
@@ -122,21 +132,21 @@ def results(options, file, sandbox):
         yield json.loads(result.read_text())
 
 
-def row(name, found):
+def row(name, pools, labels):
     def share(part, whole):
         return f"{part} of {whole} ({part / max(whole, 1):.1%})"
 
-    programs = [program for each in found for program in each["programs"]]
-    wrong = [by for _, label, by in programs if label not in ("ok", "unfinished")]
-    right = [by for _, label, by in programs if label == "ok"]
-    solvable = sum(any(label == "ok" for _, label, _ in each["programs"]) for each in found)
+    failing = [each["refuted"] for pool in pools for each in pool if not each[labels]]
+    passing = [each["refuted"] for pool in pools for each in pool if each[labels]]
+    picked = sum(any(each[labels] and each["picked"] for each in pool) for pool in pools)
     return [
         name,
-        share(sum(map(bool, wrong)), len(wrong)),
-        share(sum(map(bool, right)), len(right)),
-        ", ".join(f"{n} {by}" for by, n in Counter(filter(None, right)).most_common()),
-        share(sum(each["picked"] for each in found), len(found)),
-        solvable,
+        labels,
+        share(sum(map(bool, failing)), len(failing)),
+        share(sum(map(bool, passing)), len(passing)),
+        ", ".join(f"{n} {by}" for by, n in Counter(filter(None, passing)).most_common()),
+        share(picked, len(pools)),
+        sum(any(each[labels] for each in pool) for pool in pools),
     ]
 
 
@@ -149,8 +159,9 @@ def main():
     with RememberingSandbox(options.cache / "slow") as sandbox:
         sets = {name: list(results(options, file, sandbox)) for name, file in PROGRAM_SETS.items()}
     sets["all"] = [each for found in sets.values() for each in found]
-    headers = ["set", "refuted: failing", "passing", "by", "picked right", "ceiling"]
-    print(table(headers, (row(*each) for each in sets.items())))
+    headers = ["set", "labels", "failing, refuted", "passing, refuted", "by", "picked", "ceiling"]
+    rows = (row(*each, labels) for labels in ("recorded", "with checkers") for each in sets.items())
+    print(table(headers, rows))
 
 
 if __name__ == "__main__":

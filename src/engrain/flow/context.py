@@ -112,10 +112,12 @@ class RunContext:
             self.log.skip(request.stage, str(error))
         return None
 
-    def code(self, request: Request, parent: Draft | None = None, **values: object) -> list[Draft]:
-        """Ask for programs that solve the problem."""
-        interface = self.problem.interface
-        form = code_form(self.language.hallmark(interface), self.language.fence_tags)
+    def code(
+        self, request: Request, parent: Draft | None = None, prose_lines: int = 0, **values: object
+    ) -> list[Draft]:
+        """Ask for programs that solve the problem, after so many lines of thought."""
+        interface, tags = self.problem.interface, self.language.fence_tags
+        form = code_form(self.language.hallmark(interface), tags, prose_lines=prose_lines)
         try:
             programs, reply = self._ask(request, form, values)
         except (MalformedReplyError, RefusedError) as error:

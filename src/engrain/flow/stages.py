@@ -20,6 +20,7 @@ from engrain.llm import (
     Request,
     Text,
     code_form,
+    prose,
     samples_a_call,
     takes_turns,
 )
@@ -30,8 +31,10 @@ MOST_GENERATED_TESTS = 8
 
 _VARIED, _BOLD = 0.6, 0.9  # Temperatures for the first samples, and for when those have failed.
 _FIXES_AT_ONCE = 2
-_LINES_OF_A_TOOL = 32
-_ONE_ANSWER = "ONE ANSWER"
+_TOOLS_AT_ONCE = 3  # Where one call can give several. A small model redraws better than it mends.
+_LINES_OF_A_TOOL, _LINES_OF_THOUGHT, _LINES_OF_WORKING = 32, 4, 12
+_LITERALLY, _EDGES_FIRST = 4, 1  # Angles of the `sample` prompt.
+_WAVE_ANGLES = (_LITERALLY, _EDGES_FIRST, 0)
 
 
 def _count(fewest: int, most: int) -> object:
@@ -172,10 +175,12 @@ def first_samples(run: RunContext, count: int) -> Calls[Draft]:
     return likeliest + Calls(*_parts(run, replace(request, temperature=_VARIED), count - 1, 1))
 
 
-def sample(run: RunContext, count: int, earlier: int) -> Calls[Draft]:
-    """Bolder programs from the bare statement, after `earlier` others."""
+def sample(run: RunContext, count: int, earlier: int, wave: int) -> Calls[Draft]:
+    """Bolder programs, after `earlier` others. Those of one call share their wave's angle."""
     request = Request(stage="sample", title=f"Writing {count} programs", temperature=_BOLD)
-    return Calls(*_parts(run, request, count, earlier))
+    angle = _WAVE_ANGLES[wave % len(_WAVE_ANGLES)]
+    thought = _LINES_OF_THOUGHT * (angle == _EDGES_FIRST)
+    return Calls(*_parts(run, request, count, earlier, angle=angle, prose_lines=thought))
 
 
 def write_brute_forces(run: RunContext) -> Calls[Draft]:
@@ -188,20 +193,20 @@ def write_brute_forces(run: RunContext) -> Calls[Draft]:
 
 
 def fix_brute_force(run: RunContext, fault: Fault) -> Calls[str]:
-    request = _tool_request("brute_force", "a brute force", fault)
+    request = _tool_request(run, "brute_force", "a brute force", fault)
     parent = run.log.draft(fault.draft.code)
     return Calls(lambda: [each.code for each in run.code(request, parent, angle=0, fault=fault)])
 
 
 def write_generator(run: RunContext, fault: Fault | None = None) -> Calls[str]:
-    request = _tool_request("generator", "an input generator", fault)
+    request = _tool_request(run, "generator", "an input generator", fault)
     return Calls(
         partial(run.tool, request, _defining("generate"), example=_example(run), fault=fault)
     )
 
 
 def write_validator(run: RunContext, fault: Fault | None = None) -> Calls[str]:
-    request = _tool_request("validator", "an input validator", fault)
+    request = _tool_request(run, "validator", "an input validator", fault)
     return Calls(
         partial(run.tool, request, _defining("validate"), example=_example(run), fault=fault)
     )
@@ -213,18 +218,24 @@ def may_have_a_checker(run: RunContext) -> bool:
     return not judged and bool(problem.public_tests)
 
 
-def write_checker(run: RunContext, fault: Fault | None = None) -> Calls[str]:
+def ask_for_checker(run: RunContext) -> Calls[str]:
     """Unless the statement plainly allows several answers, the LLM first says whether it does."""
-    form, is_likely = _defining("check", most_lines=0), run.problem.several_answers or bool(fault)
-    request = _tool_request("checker", "a checker", fault)
-    if not is_likely:
-        request, form = (
-            replace(request, title="Asking whether answers may differ"),
-            _or_one_answer(form),
-        )
-    return Calls(
-        lambda: [c for c in run.tool(request, form, is_likely=is_likely, fault=fault) if c]
-    )
+    if run.problem.several_answers:
+        return write_checker(run)
+    request = Request(stage="checker", title="Asking whether answers may differ", temperature=0)
+
+    def ask() -> list[str]:
+        said = "".join(run.tool(request, _HOW_MANY_ANSWERS, is_question=True, fault=None))
+        if said == _SEVERAL:
+            return [code for call in write_checker(run).futures for code in call.result()]
+        return [said] if said else []
+
+    return Calls(ask)
+
+
+def write_checker(run: RunContext, fault: Fault | None = None) -> Calls[str]:
+    request = _tool_request(run, "checker", "a checker", fault)
+    return Calls(partial(run.tool, request, _CHECKER, is_question=False, fault=fault))
 
 
 def work_out(run: RunContext, given: str) -> Calls[str | None]:
@@ -246,7 +257,9 @@ def write_code(run: RunContext, notes: Notes, plan: Plan | None, attempt: int) -
 
 def fix(run: RunContext, notes: Notes, fault: Fault) -> Draft | None:
     request = _fix_request(fault, temperature(fault.earlier_tries))
-    fixed = run.code(request, fault.draft, notes=notes, fault=fault, minimal=run.minimal_fixes)
+    fixed = run.code(
+        request, fault.draft, _LINES_OF_THOUGHT, notes=notes, fault=fault, minimal=run.minimal_fixes
+    )
     return next(iter(fixed), None)
 
 
@@ -254,7 +267,10 @@ def fixes(run: RunContext, notes: Notes, fault: Fault) -> Calls[Draft]:
     """Several tries at one fix, side by side."""
     request, earlier = _fix_request(fault, _VARIED), fault.earlier_tries * _FIXES_AT_ONCE
     values = {"notes": notes, "fault": fault, "minimal": run.minimal_fixes}
-    return Calls(*_parts(run, request, _FIXES_AT_ONCE, earlier, fault.draft, **values))
+    parts = _parts(
+        run, request, _FIXES_AT_ONCE, earlier, fault.draft, 0, _LINES_OF_THOUGHT, **values
+    )
+    return Calls(*parts)
 
 
 def _fix_request(fault: Fault, warmth: float) -> Request:
@@ -280,20 +296,27 @@ def _parts(
     count: int,
     earlier: int,
     parent: Draft | None = None,
+    angle: int = 0,
+    prose_lines: int = 0,
     **values: object,
 ) -> list[Callable[[], list[Draft]]]:
     """Programs that are asked for one at a time each get an angle of their own."""
     is_single = samples_a_call(run.llm) == 1
-    parts = _split(run, request, count, earlier)
-    return [partial(run.code, p, parent, angle=p.sample * is_single, **values) for p in parts]
+    return [
+        partial(run.code, p, parent, prose_lines, angle=p.sample if is_single else angle, **values)
+        for p in _split(run, request, count, earlier)
+    ]
 
 
-def _tool_request(stage: str, tool: str, fault: Fault | None) -> Request:
-    if not fault:
-        return Request(stage=stage, title=f"Writing {tool}")
-    tries = fault.earlier_tries + 1
+def _tool_request(run: RunContext, stage: str, tool: str, fault: Fault | None) -> Request:
+    tries = fault.earlier_tries + 1 if fault else 0
+    samples = min(_TOOLS_AT_ONCE, samples_a_call(run.llm))
     return Request(
-        stage=stage, title=f"Fixing {tool}", temperature=temperature(tries), sample=tries
+        stage=stage,
+        title=f"{'Fixing' if fault else 'Writing'} {tool}",
+        temperature=temperature(tries + (samples > 1)),
+        sample=tries,
+        samples=samples,
     )
 
 
@@ -305,14 +328,16 @@ def _defining(function: str, most_lines: int = _LINES_OF_A_TOOL) -> Form[str]:
     return code_form(rf"\bdef {function}\b", PYTHON.fence_tags, most_lines)
 
 
-def _or_one_answer(checker: Form[str]) -> Form[str]:
-    def parse(text: str, cut_off: bool) -> str:
-        return checker.parse(text, cut_off) if "def check" in text else ""
+def _parse_how_many(text: str, cut_off: bool) -> str:
+    """Nothing for one answer. For several, the checker if it came unasked."""
+    if "def check" in text:
+        return _CHECKER.parse(text, cut_off)
+    return _SEVERAL if re.findall("unique|several", text.lower())[:1] == ["several"] else ""
 
-    grammar = checker.grammar.replace(
-        "root ::=", f'root ::= "{_ONE_ANSWER}" | "SEVERAL ANSWERS\\n"', 1
-    )
-    return Form(parse, grammar, checker.reminder)
+
+_ONE, _SEVERAL = "Unique", "Any of several"
+_CHECKER = _defining("check", most_lines=0)
+_HOW_MANY_ANSWERS = Form(_parse_how_many, f'root ::= "{_ONE}" | "{_SEVERAL}"', _CHECKER.reminder)
 
 
 def _parse_worked_out(text: str, cut_off: bool) -> str | None:
@@ -326,7 +351,7 @@ def _parse_worked_out(text: str, cut_off: bool) -> str | None:
 
 _WORKED_OUT = Form(
     _parse_worked_out,
-    r'root ::= ([^`\n]* "\n"){2,24} ("INVALID INPUT" | "```output\n" [^`]+ "\n```")',
+    rf'root ::= {prose(_LINES_OF_WORKING)} ("INVALID INPUT" | "```output\n" [^`]+ "\n```")',
     "End with the answer in one ```output block.",
 )
 

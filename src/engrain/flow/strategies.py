@@ -21,6 +21,7 @@ FIXES_ON_GENERATED_TESTS = 4
 FIRST_SAMPLES = 4
 MOST_FURTHER_WAVES = 3
 TOKENS_FOR_SAMPLES = 5_000  # Past this, another guess costs more than thinking does.
+BATCH_DISCOUNT = 2  # Samples that one call writes together take at most half the time.
 PLANS_REPAIRED = 2
 
 
@@ -98,13 +99,14 @@ def guess(candidates: Candidates) -> Iterator[Best]:
         if not candidates.survivors and not waiting.halted and candidates.misses_cleanly():
             take_checker(candidates, waiting)
         yield candidates.best()
-    for _ in range(MOST_FURTHER_WAVES):
-        affordable = TOKENS_FOR_SAMPLES * asked // max(run.meter.tokens, 1) - asked
+    allowance = TOKENS_FOR_SAMPLES * (BATCH_DISCOUNT if samples_a_call(run.llm) > 1 else 1)
+    for number in range(MOST_FURTHER_WAVES):
+        affordable = allowance * asked // max(run.meter.tokens, 1) - asked
         wave = min(affordable, 2 * asked, max(samples_a_call(run.llm), FIRST_SAMPLES))
         if wave < FIRST_SAMPLES or candidates.settled():
             return
         with Waiting() as waiting:
-            candidates.add(waiting.on(stages.sample(run, wave, asked)))
+            candidates.add(waiting.on(stages.sample(run, wave, asked, number)))
             yield candidates.best()
         asked += wave
 
@@ -114,7 +116,7 @@ def take_checker(candidates: Candidates, waiting: Waiting) -> None:
     run = candidates.run
     if stages.may_have_a_checker(run) and not run.asked_for_checker:
         run = replace(run, asked_for_checker=True)
-        candidates.judge_by(Toolmaker(run, waiting).with_checker(stages.write_checker(run)))
+        candidates.judge_by(Toolmaker(run, waiting).with_checker(stages.ask_for_checker(run)))
 
 
 def think(candidates: Candidates, mend_closest: bool = False) -> Iterator[Best]:

@@ -3,6 +3,7 @@
 from engrain.llm.prices import Price
 from engrain.llm.replies.code import code_form
 from engrain.llm.replies.forms import Form, MalformedReplyError, Parsed, ask
+from engrain.llm.replies.grammar import prose
 from engrain.llm.replies.yaml import Text, yaml_form
 from engrain.llm.settings import LLMOptions, LLMSettings, connect
 from engrain.llm.types import (
@@ -49,6 +50,7 @@ __all__ = [
     "cached_failures",
     "code_form",
     "connect",
+    "prose",
     "samples_a_call",
     "stack",
     "takes_turns",

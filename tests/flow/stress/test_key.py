@@ -120,7 +120,11 @@ def test_several_answers_are_found_by_asking_though_an_altered_one_is_valid(solv
         "def check(given, _, output): return output.strip() in set('0123456789') - set(given)\n"
     )
     assert solve(ByStage(sample=samples, checker=checker), problem).status == "solved"
-    llm = ByStage(sample=samples, checker="ONE ANSWER")
+    llm = ByStage(
+        sample=samples, checker=lambda p: checker if "def check" in p else "Any of several"
+    )
+    assert (solve(llm, problem).status, len(llm.prompts("checker"))) == ("solved", 2)
+    llm = ByStage(sample=samples, checker="Unique.")
     assert (solve(llm, problem).status, len(llm.prompts("checker"))) == ("unsolved", 1)
 
 

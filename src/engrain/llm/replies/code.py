@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from engrain.llm.replies.assembly import Assembler
 from engrain.llm.replies.blocks import Block, fenced_blocks
 from engrain.llm.replies.forms import Form, MalformedReplyError
+from engrain.llm.replies.grammar import prose
 from engrain.support.python import parse_python
 
 _REACH = 16
@@ -18,12 +19,16 @@ _BARE_CPP = re.compile(r"\s*+(#\s*+(include|pragma|define)|using|int|/[/*]).*\}\
 
 
 def code_form(
-    hallmark: str = "", tags: Sequence[str] = _PYTHON_TAGS, most_lines: int = 0
+    hallmark: str = "",
+    tags: Sequence[str] = _PYTHON_TAGS,
+    most_lines: int = 0,
+    prose_lines: int = 0,
 ) -> Form[str]:
     """A program in Python or C++, whichever `tags` names: its fence tags, the usual one first.
 
     `hallmark` is a pattern for what tells a program from a fragment, such as reading input.
     `most_lines` goes into the grammar alone, where it stops a small model that repeats itself.
+    So does `prose_lines`, which makes it think aloud first, in up to so many.
     """
     is_python = tags[0] in _PYTHON_TAGS
 
@@ -58,7 +63,7 @@ def code_form(
         return program.strip("\n").rstrip() + "\n"
 
     body = rf'([^`\n]* "\n"){{1,{most_lines}}}' if most_lines else '([^`] | "`" [^`])+'
-    grammar = rf'root ::= "```{tags[0]}\n" {body} "```"'
+    grammar = rf'root ::= {prose(prose_lines)} "```{tags[0]}\n" {body} "```"'
     return Form(parse, grammar, f"Send the whole program in one ```{tags[0]} block.")
 
 

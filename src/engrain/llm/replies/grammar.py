@@ -48,3 +48,8 @@ def yaml_grammar(schema: dict[str, Any]) -> str:
 
 def _literal(text: str) -> str:
     return json.dumps(text)
+
+
+def prose(most_lines: int) -> str:
+    """A rule's part for some lines of thought, in which no block opens."""
+    return rf'([^`\n] [^\n]* "\n" "\n"?){{1,{most_lines}}}' if most_lines else ""

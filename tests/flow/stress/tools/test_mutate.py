@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.flow.stress.tools.mutate import variations
+from engrain.flow.stress.tools.mutate import enlarged, variations
 
 tokens = st.integers(-9, 99).map(str) | st.from_regex(
     r"\d\.\d\d|[01]{3}|[a-c#.]{1,4}", fullmatch=True
@@ -89,3 +89,27 @@ def test_a_long_example_is_left_alone():
 @pytest.mark.parametrize("argument", ["1" + "+1" * 1500, "0x" + "f" * 3900], ids=["deep", "huge"])
 def test_a_call_that_python_cannot_write_back_is_left_alone(argument):
     assert variations(f"f({argument}, 2)", 3, call=True) == []
+
+
+@pytest.mark.parametrize(
+    ("example", "widths"),
+    [
+        ("3 9\n4 5 6\n7 8 9\n", [2, 50, 50]),
+        ("3\n1 2\n3 4\n5 6\n", [1, *[2] * 50]),
+        ("9 2\n1 2 3\n4 5 6\n7 8 9\n", [2, 3, *[3] * 50]),
+    ],
+)
+def test_an_example_grows_in_what_its_first_line_counts(example, widths):
+    (grown,) = map(rows, enlarged(example, 50))
+    assert "50" in grown[0]
+    assert list(map(len, grown)) == widths
+
+
+def test_a_word_grows_with_or_without_its_length():
+    assert re.fullmatch(r"50\n[abc]{50}\n", *enlarged("4\nabca\n", 50))
+    assert re.fullmatch(r"[abc]{50}\n", *enlarged("abca\n", 50))
+
+
+@given(inputs | st.text())
+def test_growing_adds_no_character_but_those_of_the_size(example):
+    assert all({*each} <= {*example, *"17 \n"} for each in enlarged(example, 17))

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import engrain
+from engrain.flow.stress.tools.generator import Generator
 from engrain.flow.stress.tools.mutate import at_bounds, first_case
 from engrain.flow.stress.tools.validator import Validator
 from engrain.judge import CodeTest, Function, Problem, StreamTest
@@ -24,6 +25,7 @@ from tests.flow.test_auto import (
 
 BOUNDED = replace(PROBLEM, statement=f"{PROBLEM.statement} n <= 20000.")
 SMALL_ONLY = GENERATOR.partition("def largest")[0]
+NO_REPEATS = VALIDATOR.replace("len(a) == n", "len(a) == n and (n < 20 or len(set(a)) > 3)")
 SUM = Problem(
     "Sum", "Print 1 + ... + n, for 1 <= n <= 10^9.", public_tests=(StreamTest("3\n", "6"),)
 )
@@ -70,7 +72,7 @@ def test_a_broken_tool_is_mended(solve, stage, broken, told):
 @pytest.mark.parametrize(
     ("tools", "doubt"),
     [
-        (TOOLS | {"generator": GENERATOR.replace("20000", "100")}, "came near `n` = 20,000"),
+        (TOOLS | {"generator": SMALL_ONLY, "validator": NO_REPEATS}, "came near `n` = 20,000"),
         (TOOLS | {"generator": SMALL_ONLY, "validator": "Hmm."}, "no large input"),
     ],
 )
@@ -79,6 +81,33 @@ def test_a_winner_that_could_not_be_timed_is_doubtful(solve, tools, doubt):
     assert (solution.status, solution.code) == ("doubtful", RIGHT)
     assert doubt in solution.summary()
     assert len(llm.prompts("generator")) == 2  # The same code again ends the repair.
+
+
+def test_an_example_is_made_long_when_the_generator_cannot_be_mended(solve):
+    tools = TOOLS | {"generator": SMALL_ONLY}
+    assert solve(ByStage(sample=RIGHT, **tools)).evidence.largest_seconds is not None
+    slow = solve(ByStage(sample=f"{BRUTE}# a sample\n", **tools))
+    assert (slow.status, slow.evidence.input[:6]) == ("doubtful", "20000\n")
+
+
+def test_the_soundest_of_the_tools_that_one_call_gives_is_kept(solve):
+    class Batching(ByStage):
+        samples_a_call = 8
+
+        def complete(self, request):
+            singles = (replace(request, sample=request.sample + n) for n in range(request.samples))
+            first, *others = map(super().complete, singles)
+            return replace(first, others=tuple(others))
+
+    validators = [VALIDATOR.replace("-20 <=", "0 <="), "def validate(text): 1 / 0\n", VALIDATOR]
+    solution = solve(llm := Batching(sample=RIGHT, **TOOLS | {"validator": validators}))
+    assert (solution.status, solution.evidence.validated) == ("solved", True)
+    assert not any("earlier try" in prompt for prompt in llm.prompts("validator"))
+
+
+def test_a_generator_may_give_an_input_as_its_lines(sandbox):
+    generator = Generator("def generate(size): return size, [7] * size\n", PROBLEM, sandbox)
+    assert generator.small[:2] == ["1\n7\n", "2\n7 7\n"]
 
 
 def test_a_winner_that_only_the_examples_support_is_doubtful(solve):

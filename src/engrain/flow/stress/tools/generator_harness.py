@@ -115,8 +115,11 @@ def _as_input(made: Any, function: str | None, maker: str) -> str:
     if function:
         values = made if isinstance(made, tuple) else (made,)
         return f"{function}({', '.join(map(repr, values))})"
+    if isinstance(made, tuple | list):  # Its lines, each a value or a row of values.
+        rows = (each if isinstance(each, tuple | list) else [each] for each in made)
+        made = "\n".join(" ".join(map(str, row)) for row in rows)
     if not isinstance(made, str) or not made.strip():
-        raise TypeError(f"`{maker}` returned no text")
+        raise TypeError(f"`{maker}` must return the input as one string")
     return made.strip("\n") + "\n"
 
 

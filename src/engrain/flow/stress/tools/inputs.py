@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from engrain.flow.stress.tools.generator import Generator
-from engrain.flow.stress.tools.mutate import at_bounds, first_case, variations
+from engrain.flow.stress.tools.mutate import at_bounds, enlarged, first_case, variations
 from engrain.flow.stress.tools.validator import Validator
 from engrain.judge import Function, Judge, Problem
 
@@ -16,6 +16,7 @@ SHORT = 400
 _VARIATIONS = 24
 _SEEDS_OF_EDGES = 4
 _MOST_EDGES = 16
+_MOST_ENLARGED, _LONGEST_ENLARGED = 4, 10**6
 _SMALL_NUMBER = 100
 _LARGEST_SIZE = 10**7  # A larger bound is on a value, since no input is that long.
 _LARGE_CONSTRAINT = re.compile(
@@ -64,8 +65,13 @@ def can_compare(problem: Problem, judge: Judge) -> bool:
 
 
 def gather_inputs(
-    problem: Problem, judge: Judge, generator: Generator | None, validator: Validator | None
+    problem: Problem,
+    judge: Judge,
+    generator: Generator | None,
+    validator: Validator | None,
+    enlarge: bool = False,
 ) -> Inputs:
+    """With `enlarge`, the examples are made long in place of the generator's largest inputs."""
     examples, call = example_inputs(problem, judge), isinstance(problem.interface, Function)
     each = max(_VARIATIONS // max(len(examples), 1), 1)
     varied = chain(*(variations(given, each, call=call) for given in examples[:_VARIATIONS]))
@@ -89,6 +95,10 @@ def gather_inputs(
     edges = validator.valid(at_bounds(seeds[:_SEEDS_OF_EDGES], bounds))
     huge = [given for given in edges if not _is_small(given)]
     chosen = huge[:: len(huge) // _MOST_EDGES + 1]
+    if enlarge and not call:
+        sizes = {bound for bound in validator.large_bounds.values() if bound <= _LONGEST_ENLARGED}
+        made = (each for given in examples[:2] for n in sizes for each in enlarged(given, int(n)))
+        largest += validator.valid(list(made))[-_MOST_ENLARGED:]
     for given in huge:
         if validator.missed_bounds([*chosen, given]) != validator.missed_bounds(chosen):
             chosen.append(given)

@@ -61,6 +61,32 @@ def at_bounds(seeds: Sequence[str], bounds: Sequence[int]) -> list[str]:
     return [text for text in dict.fromkeys(made) if text not in seeds]
 
 
+def enlarged(given: str, size: int) -> list[str]:
+    """`given` with `size` items: of the lists, words or lines that its first line counts."""
+    random = Random(0)
+
+    def grown(row: list[str], count: int) -> str:
+        if len(row) == count:
+            return " ".join(random.choices(row, k=size))
+        is_word = len(row) == 1 and len(row[0]) == count
+        return "".join(random.choices(row[0], k=size)) if is_word else " ".join(row)
+
+    if len(given) > _LONGEST_EXAMPLE or not given.strip():
+        return []
+    head, *rows = filter(None, map(str.split, given.split("\n")))
+    if not rows:  # A word alone needs no count.
+        return [grown(head, len(head[0])) + "\n"] if len(head) == 1 < len(head[0]) else []
+    made, lines = [], list(map(" ".join, rows))
+    for place, token in enumerate(head):
+        count = int(token) if _INTEGER.fullmatch(token) else 0
+        first = " ".join([*head[:place], str(size), *head[place + 1 :]])
+        if count > 0 and (longer := [grown(row, count) for row in rows]) != lines:
+            made.append([first, *longer])
+        if 0 < count <= len(lines):
+            made.append([first, *lines[:-count], *random.choices(lines[-count:], k=size)])
+    return ["\n".join([*each, ""]) for each in made]
+
+
 def first_case(given: str) -> list[str]:
     """The first case alone, if `given` is a number of cases that each have as many lines."""
     count, *lines = given.splitlines()

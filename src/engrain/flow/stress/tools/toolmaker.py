@@ -20,6 +20,7 @@ _MOST_FIXES = 2
 _MOST_EXAMPLES = 5
 _INPUTS_TRIED = 20
 _LEAST_VALID_SHARE = 2 / 3
+_DISPUTABLE = "If the validator is wrong, give the code back unchanged."
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class Toolmaker:
             return _brute_force_fault(run, run.log.draft(code))
 
         for draft in dict.fromkeys(drafts):
-            code = self._mended(draft.code, stages.fix_brute_force, [fault], most_fixes=1)
+            code = self._mended([draft.code], stages.fix_brute_force, [fault], most_fixes=1)
             run.log.tool("brute force", code, _first_line(fault(code)), run.language.suffix)
             sound += [] if fault(code) else [run.log.draft(code)] * drafts.count(draft)
         return sound
@@ -85,7 +86,10 @@ class Toolmaker:
             lambda c: _often_invalid(generator_of(c), validator),
             lambda c: _not_extreme(generator_of(c), inputs_of(c)),
         )
-        return inputs_of(code) if code else gather_inputs(run.problem, run.judge, None, validator)
+        if code and not inputs_of(code).untimed:
+            return inputs_of(code)
+        generator = generator_of(code) if code else None
+        return gather_inputs(run.problem, run.judge, generator, validator, enlarge=True)
 
     def _sound(
         self,
@@ -95,26 +99,33 @@ class Toolmaker:
         *faults: Callable[[str], str],
     ) -> str | None:
         """The tool, if in the end it is free of the first of `faults`. The others only weaken it."""
-        for code in self._waiting.on(asked):
-            code = self._mended(code, rewrite, faults, _MOST_FIXES)
-            self._run.log.tool(name, code, fault := _first_line(faults[0](code)))
-            return None if fault else code
-        return None
+        if not (codes := self._waiting.on(asked)):
+            return None
+        code = self._mended(codes, rewrite, faults, _MOST_FIXES)
+        self._run.log.tool(name, code, fault := _first_line(faults[0](code)))
+        return None if fault else code
 
     def _mended(
         self,
-        code: str,
+        codes: Sequence[str],
         rewrite: Callable[[RunContext, Fault], Calls[str]],
         faults: Sequence[Callable[[str], str]],
         most_fixes: int,
     ) -> str:
+        """The soundest of `codes`, after any repair."""
+
+        def soundest(codes: Sequence[str]) -> Draft:
+            drafts = map(draft_of, codes)
+            return max(drafts, key=lambda draft: [each.passed for each in draft.outcomes(checks)])
+
         def fix(fault: Fault) -> Draft | None:
             codes = [] if self._waiting.halted else self._waiting.on(rewrite(self._run, fault))
-            return draft_of(codes[0]) if codes else None
+            return soundest(codes) if codes else None
 
         draft_of = cache(lambda code: Draft(code, 0))
         checks = [_Sound(fault) for fault in faults]
-        *_, last = draft_of(code), *repair(draft_of(code), checks, fix, most_fixes, disputable=True)
+        first = soundest(codes)
+        *_, last = first, *repair(first, checks, fix, most_fixes, patience=1, disputable=True)
         return last.code
 
 
@@ -165,7 +176,7 @@ def _often_invalid(generator: Generator, validator: Validator | None) -> str:
         return ""
     given, fault = invalid[0]
     share = f"{len(invalid)} of its {len(small)} small inputs"
-    return f"A validator rejects {share}.\nFor this one, {fault}:\n{fenced(given)}"
+    return f"A validator rejects {share}.\nFor this one, {fault}:\n{fenced(given)}\n{_DISPUTABLE}"
 
 
 def _not_extreme(generator: Generator, inputs: Inputs) -> str:
@@ -175,7 +186,7 @@ def _not_extreme(generator: Generator, inputs: Inputs) -> str:
     for given in generator.largest:
         fault = validator.faults([given])[0] if validator else ""
         if fault and not inputs.valid(first_case(given)):
-            rejected = fenced(given, "", 300)
+            rejected = f"{fenced(given, '', 300)}\n{_DISPUTABLE}"
             return f"A validator rejects an input from `largest()`, as {fault}:\n{rejected}"
     missed = validator.missed_bounds(inputs.extreme) if validator else {}
     if not (missed or inputs.untimed):
