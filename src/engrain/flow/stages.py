@@ -351,7 +351,7 @@ def _parse_worked_out(text: str, cut_off: bool) -> str | None:
 
 _WORKED_OUT = Form(
     _parse_worked_out,
-    rf'root ::= {prose(_LINES_OF_WORKING)} ("INVALID INPUT" | "```output\n" [^`]+ "\n```")',
+    rf'root ::= {prose(_LINES_OF_WORKING)}("INVALID INPUT" | "```output\n" [^`]+ "\n```")',
     "End with the answer in one ```output block.",
 )
 

@@ -63,7 +63,7 @@ def code_form(
         return program.strip("\n").rstrip() + "\n"
 
     body = rf'([^`\n]* "\n"){{1,{most_lines}}}' if most_lines else '([^`] | "`" [^`])+'
-    grammar = rf'root ::= {prose(prose_lines)} "```{tags[0]}\n" {body} "```"'
+    grammar = rf'root ::= {prose(prose_lines)}"```{tags[0]}\n" {body} "```"'
     return Form(parse, grammar, f"Send the whole program in one ```{tags[0]} block.")
 
 

@@ -52,4 +52,4 @@ def _literal(text: str) -> str:
 
 def prose(most_lines: int) -> str:
     """A rule's part for some lines of thought, in which no block opens."""
-    return rf'([^`\n] [^\n]* "\n" "\n"?){{1,{most_lines}}}' if most_lines else ""
+    return rf'([^`\n] [^\n]* "\n" "\n"?){{1,{most_lines}}} ' if most_lines else ""

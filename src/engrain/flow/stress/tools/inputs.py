@@ -16,7 +16,7 @@ SHORT = 400
 _VARIATIONS = 24
 _SEEDS_OF_EDGES = 4
 _MOST_EDGES = 16
-_MOST_ENLARGED, _LONGEST_ENLARGED = 4, 10**6
+_MOST_ENLARGED, _ENLARGED_SIZES = 4, range(10, 10**6 + 1)
 _SMALL_NUMBER = 100
 _LARGEST_SIZE = 10**7  # A larger bound is on a value, since no input is that long.
 _LARGE_CONSTRAINT = re.compile(
@@ -90,15 +90,14 @@ def gather_inputs(
         for given in largest
         for g in validator.valid([given]) or validator.valid(first_case(given))
     ]
-    seeds = [given for given in (*examples, *small[len(small) // 2 :]) if len(given) <= SHORT]
     bounds = sorted({int(bound) for bound in chain(*validator.bounds.values())})
+    sizes = [size for size in bounds if size in _ENLARGED_SIZES and enlarge and not call]
+    grown = (each for n in sizes for given in examples[:2] for each in enlarged(given, n))
+    largest += (longer := [given for given in grown if validator.valid([given])][-_MOST_ENLARGED:])
+    seeds = [g for g in (*longer[-1:], *examples, *small[len(small) // 2 :]) if len(g) <= SHORT]
     edges = validator.valid(at_bounds(seeds[:_SEEDS_OF_EDGES], bounds))
     huge = [given for given in edges if not _is_small(given)]
     chosen = huge[:: len(huge) // _MOST_EDGES + 1]
-    if enlarge and not call:
-        sizes = {bound for bound in validator.large_bounds.values() if bound <= _LONGEST_ENLARGED}
-        made = (each for given in examples[:2] for n in sizes for each in enlarged(given, int(n)))
-        largest += validator.valid(list(made))[-_MOST_ENLARGED:]
     for given in huge:
         if validator.missed_bounds([*chosen, given]) != validator.missed_bounds(chosen):
             chosen.append(given)

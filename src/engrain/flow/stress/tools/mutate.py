@@ -19,6 +19,7 @@ from engrain.support.python import parse_python
 T = TypeVar("T")
 
 _LONGEST_EXAMPLE = 4_000  # Characters. Longer inputs are slow to run, and tell no more apart.
+_LONGEST_ENLARGED = 20_000_000
 _TRIES_A_VARIATION = 5
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")  # Anything else, such as 0110, is a word.
 _NUMBER = re.compile(r"(?<![\w.])-?[0-9]+(?![\w.])")
@@ -79,10 +80,12 @@ def enlarged(given: str, size: int) -> list[str]:
     made, lines = [], list(map(" ".join, rows))
     for place, token in enumerate(head):
         count = int(token) if _INTEGER.fullmatch(token) else 0
+        if len(given) * size > _LONGEST_ENLARGED * count:
+            continue
         first = " ".join([*head[:place], str(size), *head[place + 1 :]])
-        if count > 0 and (longer := [grown(row, count) for row in rows]) != lines:
+        if (longer := [grown(row, count) for row in rows]) != lines:
             made.append([first, *longer])
-        if 0 < count <= len(lines):
+        if count <= len(lines):
             made.append([first, *lines[:-count], *random.choices(lines[-count:], k=size)])
     return ["\n".join([*each, ""]) for each in made]
 
