@@ -199,7 +199,8 @@ def fix_brute_force(run: RunContext, fault: Fault) -> Calls[str]:
 
 
 def write_generator(run: RunContext, fault: Fault | None = None) -> Calls[str]:
-    request = _tool_request(run, "generator", "an input generator", fault)
+    """One only: generators are long, and varied examples can stand in for one that fails."""
+    request = replace(_tool_request(run, "generator", "an input generator", fault), samples=1)
     return Calls(
         partial(run.tool, request, _defining("generate"), example=_example(run), fault=fault)
     )
