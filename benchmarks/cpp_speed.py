@@ -15,7 +15,7 @@ from bubblewrap import confined
 
 from engrain.judge import CPP, Judge, Problem, StreamTest
 from engrain.sandbox import Sandbox
-from engrain.sandbox.toolchain import FLAGS
+from engrain.sandbox.languages.gcc import FLAGS
 
 PROGRAM = """#include <bits/stdc++.h>
 int main() {
@@ -42,7 +42,7 @@ def main():
     with Sandbox() as sandbox, tempfile.TemporaryDirectory() as folder:
         judge, binary = Judge(Problem("", ""), sandbox, CPP), Path(folder, "a.out")
         judge.builds(PROGRAM)
-        gcc = ["g++", *FLAGS, "-xc++", "-", "-o", binary]
+        gcc = ["g++", "-std=gnu++20", *FLAGS, "-xc++", "-", "-o", binary]
         side_by_side(
             "compiling",
             3,

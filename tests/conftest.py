@@ -1,3 +1,4 @@
+import json
 import signal
 import subprocess
 import sys
@@ -33,6 +34,20 @@ def engrain(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Write files, as text or else as JSON, and give the folder that holds them."""
+
+    def make(files):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            text = content if isinstance(content, str) else json.dumps(content)
+            (tmp_path / name).write_text(text)
+        return tmp_path
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from engrain.bench import benchmark
     from engrain.classifier import Choice, Classifier, evaluate, load, read_examples, train
-    from engrain.flow import Solution, solve
+    from engrain.flow import Solution, solve, stress_test
     from engrain.learn import distil
     from engrain.support.errors import UserError
 
@@ -21,6 +21,7 @@ __all__ = [
     "load",
     "read_examples",
     "solve",
+    "stress_test",
     "train",
 ]
 
@@ -29,6 +30,7 @@ _HOMES = {
     "distil": "learn",
     "Solution": "flow",
     "solve": "flow",
+    "stress_test": "flow",
     "UserError": "support.errors",
 }
 

@@ -132,3 +132,26 @@ def test_four_long_replies_keep_to_the_budget_of_tokens(engrain, chat_server):
     solved = json.loads(engrain(*solve(chat_server), "--max-tokens", "40000", "--json").stdout)
     assert (solved["status"], solved["stopped"]) == ("solved", "budget")
     assert 30_000 < solved["tokens"] <= 40_000
+
+
+def test_a_program_that_was_never_run_replaces_no_file(engrain, chat_server, folder):
+    home = folder({"bare.md": "Print the square of n.", "out.py": "mine"})
+    chat_server.script = ["```python\nprint(int(input()) / 0)\n```"]
+    solved = engrain(
+        "solve", "bare.md", *solve(chat_server)[2:], "--strategy", "direct", "-o", "out.py"
+    )
+    assert ("never run" in solved.stderr, (home / "out.py").read_text()) == (True, "mine")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["solve", LANTERNS, "-o", "Main.rs"], "Main.rs is named for no language"),
+        (["judge", "nowhere.md", LANTERNS], "nowhere.md"),
+        (["train", "--colour"], "--colour"),
+        (["jevman", "play", "--player", "nobody"], "nobody"),
+    ],
+)
+def test_with_json_an_error_is_json_too(engrain, arguments, cause):
+    ended = engrain(*arguments, "--json")
+    assert (ended.returncode, cause in json.loads(ended.stdout)["error"]) == (2, True)

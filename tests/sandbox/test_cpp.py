@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from engrain.sandbox import Job, Limits, Sandbox, SandboxError, compilers
+from engrain.sandbox import CPP, Job, Limits, Sandbox, SandboxError, language_named
+from engrain.sandbox.languages import cpp
 
 pytestmark = [
     pytest.mark.slow,
@@ -114,7 +115,7 @@ MACRO_BOMB = "#define A0 x x\n" + "".join(f"#define A{n + 1} A{n} A{n}\n" for n 
     ids=["memory", "time", "size"],
 )
 def test_the_compiler_has_limits(sandbox, monkeypatch, source, limits, complaint):
-    monkeypatch.setattr(compilers, "CPP_LIMITS", limits)
+    monkeypatch.setattr(cpp, "COMPILER_LIMITS", limits)
     failed = sandbox.build(Job(source, runtime="cpp"))
     assert failed.exceeded is None
     assert re.search(complaint, failed.stderr)
@@ -122,15 +123,15 @@ def test_the_compiler_has_limits(sandbox, monkeypatch, source, limits, complaint
 
 def test_a_program_is_compiled_once_and_its_header_once_for_all(monkeypatch, tmp_path):
     monkeypatch.setenv("ENGRAIN_CACHE", str(tmp_path))
-    monkeypatch.setattr(compilers, "_EVERYTHING", "cstdio")  # The real one takes seconds.
-    monkeypatch.setattr(compilers, "FLAGS", (*compilers.FLAGS, "-H"))  # Lists the headers used.
-    runs, gcc = [], compilers.Compilers._gcc
+    monkeypatch.setattr(cpp, "_EVERYTHING", "cstdio")  # The real one takes seconds.
+    monkeypatch.setattr(cpp, "FLAGS", (*cpp.FLAGS, "-H"))  # Lists the headers used.
+    runs, gcc = [], cpp.Cpp._gcc
 
     def recording(*arguments):
         runs.append(gcc(*arguments))
         return runs[-1]
 
-    monkeypatch.setattr(compilers.Compilers, "_gcc", recording)
+    monkeypatch.setattr(cpp.Cpp, "_gcc", recording)
     job = Job('#include <cstdio>\nint main() { puts("hi"); }', runtime="cpp")
     for expected_runs in (2, 3):
         with Sandbox() as sandbox, ThreadPoolExecutor(4) as threads:
@@ -149,18 +150,24 @@ def test_a_program_with_headers_is_kept_until_one_changes(monkeypatch, tmp_path)
             return sandbox.run(job).exit_code
 
     assert (status(1), status(2)) == (1, 2)
-    monkeypatch.delattr(compilers.Compilers, "_gcc")
+    monkeypatch.delattr(cpp.Cpp, "_gcc")
     assert status(1) == 1
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch, canary):
     monkeypatch.setenv("ENGRAIN_CACHE", str(canary))
-    monkeypatch.setattr(compilers, "_EVERYTHING", "cstdio")
+    monkeypatch.setattr(cpp, "_EVERYTHING", "cstdio")
     with Sandbox(confined=False) as sandbox:
         assert not sandbox.run(Job("#include <cstdio>\nint main() {}", runtime="cpp")).failed
 
 
-def test_a_missing_compiler_is_named(sandbox, monkeypatch, tmp_path):
+def test_a_missing_compiler_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SandboxError, match=r"apt install g\+\+"):
-        sandbox.require("cpp")
+        CPP.require()
+
+
+def test_the_standard_can_be_chosen(sandbox):
+    code = "int main() { return __cplusplus / 100 % 100; }"
+    for name, year in (("cpp", 20), ("C++17", 17), ("cpp11", 11), ("c++20", 20)):
+        assert sandbox.run(Job(code, runtime=language_named(name).name)).exit_code == year

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -75,6 +76,8 @@ def benchmark(
     slice: str = ":",
     names: Sequence[str] | str = (),
     valid_only: bool = False,
+    since: date | str | None = None,
+    until: date | str | None = None,
     solutions: os.PathLike[str] | str | None = None,
     model: LLM | str | None = None,
     base_url: str | None = None,
@@ -100,7 +103,7 @@ def benchmark(
         raise UserError(f"A results file is only judged: leave out {option('strategies')}.")
     settings = BenchSettings(_listed(strategies) or ["auto"], k, workers, retries)
     Budget(max_calls, max_tokens, max_seconds)  # A bad one is refused here, not in every attempt.
-    selection = Selection(parse_slice(slice), _listed(names), valid_only)
+    selection = Selection(parse_slice(slice), _listed(names), valid_only, _day(since), _day(until))
     llm_settings = LLMSettings(model, base_url, calls_per_minute, **llm_options)
     written_in, proxy, solver = language_named(language), None, None
 
@@ -152,3 +155,10 @@ def benchmark(
 
 def _listed(names: Sequence[str] | str) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def _day(given: date | str | None) -> date | None:
+    try:
+        return date.fromisoformat(str(given)[:10]) if given else None
+    except ValueError:
+        raise UserError(f"{given!r} is not a date: write it as 2025-01-31.") from None

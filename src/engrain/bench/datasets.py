@@ -28,6 +28,8 @@ _DEFINING_KEYS = (
     *("public_tests", "private_tests", "generated_tests", "tests", "test", "test_list"),
     *("time_limit", "memory_limit_bytes"),
 )
+_FURTHER_KEYS = ("question_content", "public_test_cases", "private_test_cases", "question")
+_DATE_KEYS = ("contest_date", "estimated_date")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class DatasetEntry:
     """Why there is no challenge."""
     marked_invalid: bool = False
     """AlphaCodium's copy marks problems whose tests reject most accepted solutions."""
+    date: str = ""
+    """When it was published, as YYYY-MM-DD."""
 
 
 class ProblemSet:
@@ -94,16 +98,18 @@ def matching(name: str, patterns: Sequence[str]) -> set[str]:
 
 
 def _record_entry(load: Callable[[], Record], path: Path, index: int) -> DatasetEntry:
-    name, digest = f"#{index}", ""
+    name, digest, date = f"#{index}", "", ""
     try:
         record = load()
-        is_named = "name" in record or "task_id" in record or path.suffix == ".json"
-        name = record_name(record, path) if is_named else name
-        digest = _digest([record.get(key) or None for key in _DEFINING_KEYS])
+        name = record_name(record, path if path.suffix == ".json" else Path(name))
+        defining = [record.get(key) or None for key in _DEFINING_KEYS]
+        digest = _digest([*defining, *(record[key] for key in _FURTHER_KEYS if key in record)])
+        date = next((str(record[key])[:10] for key in _DATE_KEYS if record.get(key)), "")
         challenge = record_challenge(record | {"name": name}, path)
     except UserError as error:
-        return DatasetEntry(index, name, digest, None, str(error))
-    return DatasetEntry(index, name, digest, challenge, "", record.get("is_valid_problem") is False)
+        return DatasetEntry(index, name, digest, None, str(error), date=date)
+    marked_invalid = record.get("is_valid_problem") is False
+    return DatasetEntry(index, name, digest, challenge, "", marked_invalid, date)
 
 
 def _problem_entry(path: Path, index: int) -> DatasetEntry:

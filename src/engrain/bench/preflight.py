@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from engrain.bench.attempts import question_and_answer
 from engrain.bench.datasets import DatasetEntry, ProblemSet, matching
 from engrain.bench.folder import BenchFolder, Listing
-from engrain.judge import Function, Judge, Language
+from engrain.judge import Challenge, Function, Judge, Language
 from engrain.sandbox import Sandbox, SandboxError
 from engrain.support.errors import UserError, option, suggest
 from engrain.support.output.progress import progress
 
 _MARKED_INVALID = "The data set marks this problem's tests as invalid."
+_REFERENCES_TRIED = 5
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,16 @@ class Selection:
     part: slice
     names: Sequence[str]
     valid_only: bool
+    since: date | None = None
+    until: date | None = None
+
+    def admits(self, entry: DatasetEntry) -> bool:
+        if (self.since or self.until) and entry.challenge and not entry.date:
+            raise UserError(
+                f"{entry.name} has no date: leave out {option('since')} and {option('until')}."
+            )
+        in_window = str(self.since or "") <= entry.date <= str(self.until or date.max)
+        return in_window and not (self.valid_only and entry.marked_invalid)
 
 
 def preflight(
@@ -33,6 +45,7 @@ def preflight(
     """The chosen problems. Those that the folder has results for must not have changed."""
     positions, attempted = dataset.positions(choice.part), folder.attempted_problems()
     unmatched, seen, chosen = set(choice.names), [], []
+    faults: list[str] = []
     stop = max([positions.stop, *(index + 1 for index in attempted)])
     with progress("Reading", unit="problem") as advance:
         for entry in dataset.entries(lambda i: i in positions or i in attempted, stop):
@@ -44,8 +57,10 @@ def preflight(
                 continue
             seen.append(entry.name)
             unmatched -= (patterns := matching(entry.name, choice.names))
-            if (patterns or not choice.names) and not (choice.valid_only and entry.marked_invalid):
-                chosen.append(_listing(entry, sandbox, language))
+            if (patterns or not choice.names) and choice.admits(entry):
+                chosen.append(listing := _listing(entry, sandbox, language))
+                if entry.challenge and not listing.refusal and len(faults) < _REFERENCES_TRIED:
+                    faults += _reference_fault(entry.challenge, sandbox)
     if attempted:
         raise UserError(
             f"{folder.path} has results for a larger data set: use another {option('out')}."
@@ -57,7 +72,27 @@ def preflight(
         raise UserError(f"None of the {dataset.length} problems of {dataset.name} is chosen.")
     if all(listing.refusal for listing in chosen):
         raise UserError(chosen[0].refusal)
+    if (
+        2 * len(rejected := list(filter(None, faults))) > len(faults)
+        and not folder.attempted_problems()
+    ):
+        raise UserError(
+            f"{len(rejected)} of the {len(faults)} solutions that I tried from {dataset.name} fail "
+            f"its own tests, so its scores would mean nothing: correct it. {rejected[0]}"
+        )
     return chosen
+
+
+def _reference_fault(challenge: Challenge, sandbox: Sandbox) -> list[str]:
+    """How its own solutions fail, which is empty text if one passes. Nothing if it has none."""
+    judge, fault = Judge(challenge.problem, sandbox), []
+    for code in map(challenge.problem.interface.complete, challenge.references):
+        results = (judge.run(code, test) for test in challenge.tests)
+        if not (failed := next((each for each in results if each.verdict != "accepted"), None)):
+            return [""]
+        last_words = failed.detail.rpartition("\n")[2][:300]
+        fault = [f"For {challenge.problem.name}, the verdict is {failed.verdict}: {last_words}"]
+    return fault
 
 
 def _check_unchanged(entry: DatasetEntry, dataset: ProblemSet, folder: BenchFolder) -> None:

@@ -2,9 +2,11 @@
 
 import errno
 import io
+import json
 import logging
 import sys
 from importlib import import_module
+from itertools import takewhile
 from typing import Any
 
 import click
@@ -17,6 +19,7 @@ from engrain.support.output.terminal import printable
 _MODULE_OF_COMMAND = {
     "solve": "solve",
     "judge": "judge",
+    "stress": "stress",
     "bench": "bench",
     "train": "classify",
     "eval": "classify",
@@ -53,16 +56,28 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """A user's mistake gets a sentence; a bug keeps its traceback."""
+        as_json = "--json" in takewhile("--".__ne__, ctx.args)
         try:
             return super().invoke(ctx)
-        except UserError as error:
-            raise _Mistake(printable(str(error))) from None
-        except OSError as error:  # A full disk, a missing right, a port in use.
-            if error.errno == errno.EPIPE:  # `| head`, which click ends quietly.
-                raise
-            raise _Mistake(printable(str(error))) from None
-        except KeyboardInterrupt:
-            ctx.exit(130)
+        except (Exception, KeyboardInterrupt) as error:
+            if (
+                isinstance(error, click.exceptions.Exit)
+                or getattr(error, "errno", 0) == errno.EPIPE
+            ):
+                raise  # The latter is `| head`, which click ends quietly.
+            if as_json:
+                click.echo(json.dumps({"error": _sentence(error)}))
+            if isinstance(error, KeyboardInterrupt):
+                ctx.exit(130)
+            if isinstance(error, UserError | OSError):  # A full disk, a missing right, a busy port.
+                raise _Mistake(printable(str(error))) from None
+            raise
+
+
+def _sentence(error: BaseException) -> str:
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    return str(error) if isinstance(error, UserError | OSError) else repr(error)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

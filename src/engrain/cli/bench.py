@@ -45,12 +45,16 @@ ray_option = click.option(
     "--name", "names", multiple=True, help="Problems by name, or a pattern like '1575_*'."
 )
 @click.option("--valid-only", is_flag=True, help="Leave out problems marked as invalid.")
+@click.option("--since", metavar="DATE", help="Only problems published on this day or later.")
+@click.option("--until", metavar="DATE", help="Only those published on this day or earlier.")
 @click.option(
     "--solutions",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Judge a results file of AlphaCodium, and call no LLM.",
 )
-@click.option("--language", default="python", show_default=True, help="python or cpp.")
+@click.option(
+    "--language", default="python", show_default=True, help="Or cpp, cpp17, java and so on."
+)
 @llm_options
 @budget_options
 @click.option("--workers", type=int, default=4, show_default=True, help="Attempts at a time.")
@@ -69,8 +73,9 @@ ray_option = click.option(
 def bench_command(as_json: bool, **options: Any) -> None:
     """Measure strategies on a data set's hidden tests.
 
-    DATASET is CodeContests, HumanEval or MBPP as JSON Lines, Parquet, a saved Hugging Face data set
-    or a name on the hub; or a folder of problems. Run the same command to carry on after a stop.
+    DATASET is CodeContests, LiveCodeBench, APPS, LeetCodeDataset, HumanEval, MBPP or EvalPlus, as
+    JSON Lines, Parquet, a saved Hugging Face data set or a name on the hub; or a folder of
+    problems. Run the same command to carry on after a stop.
 
     \b
         engrain bench examples/contest.jsonl --out results --strategy auto --strategy direct

@@ -28,7 +28,9 @@ checker_options = together(
 @click.argument("problem", type=click.Path(path_type=Path, allow_dash=True))
 @click.argument("program", type=_FILE)
 @click.option("--name", help="Which problem, in a file that holds many.")
-@click.option("--language", metavar="[python|cpp]", help="[default: by the program's suffix]")
+@click.option(
+    "--language", metavar="NAME", help="Such as cpp17.  [default: by the program's suffix]"
+)
 @checker_options
 @unconfined_option
 @json_option
@@ -45,7 +47,7 @@ def judge_command(
     """Run a program on all of a problem's tests.
 
     PROBLEM is anything that `solve` takes, or a folder of *.in and *.out files. PROGRAM is in
-    Python or C++.
+    Python, C++ or Java.
 
     \b
         engrain judge examples/problems/lanterns.md lanterns.py

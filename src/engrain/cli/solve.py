@@ -29,11 +29,12 @@ _EXIT_STATUS = {"solved": 0, "unchecked": 0, "doubtful": 1, "unsolved": 1, "outa
 @click.command("solve")
 @click.argument("problem", type=click.Path(path_type=Path, allow_dash=True))
 @click.option("--name", help="Which problem, in a file that holds many.")
+@click.option("--tests", metavar="PATH", help="For FILE.py::FUNCTION, its tests.  [default: all]")
 @click.option(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Save the program here. One that fails never replaces a file.",
+    help="Save the program here. One that fails, or was never run, replaces no file.",
 )
 @click.option(
     "--strategy",
@@ -44,8 +45,8 @@ _EXIT_STATUS = {"solved": 0, "unchecked": 0, "doubtful": 1, "unsolved": 1, "outa
 )
 @click.option(
     "--language",
-    metavar="[python|cpp]",
-    help="[default: by the suffix of --from or -o, else python]",
+    metavar="NAME",
+    help="Such as python, cpp, cpp17 or java.  [default: by the suffix of --from or -o, else python]",
 )
 @click.option(
     "--from",
@@ -63,39 +64,65 @@ _EXIT_STATUS = {"solved": 0, "unchecked": 0, "doubtful": 1, "unsolved": 1, "outa
 def solve_command(problem: Path, output: Path | None, as_json: bool, **options: Any) -> None:
     """Have an LLM write and test a program.
 
-    PROBLEM is a statement with examples, a JSON problem, a folder, a Python stub, or - for a
-    statement on standard input.
+    PROBLEM is a statement with examples, a JSON problem, a folder, a Python stub, a LeetCode page,
+    FILE.py::FUNCTION inside a project, or - for a statement on standard input.
 
     \b
         engrain solve examples/problems/lanterns.md -o lanterns.py
         engrain solve problem.md --from my_attempt.cpp
+        engrain solve shop/pricing.py::total --tests tests
     """
     from engrain.flow import solve
-    from engrain.judge import language_of
+    from engrain.judge import project_target
+    from engrain.sandbox import known_suffixes, language_of
     from engrain.support.files import write_atomically
 
     start = options["start_from"]
     for given in filter(None, [problem, start, options["checker"], options["interactor"]]):
         if output and output.resolve() == given.resolve():
             raise UserError(f"The program would overwrite {given}: choose another -o.")
-    if output and (implied := language_of(output)) and not options["language"]:
+    if output and output.suffix and not options["language"]:
+        if not (implied := language_of(output)):
+            raise UserError(
+                f"{output} is named for no language that Engrain writes: use {known_suffixes()}, "
+                "or give --language."
+            )
         if start and language_of(start) not in (None, implied):
             raise UserError(f"A fix of {start} is not {implied.title}: choose another -o.")
         options["language"] = implied.name
     solution = solve(problem, **options)
+    result, shown = solution.code.encode(errors="replace"), solution.code
+    if (target := project_target(problem)) and solution.code:
+        result, shown = _as_saved(solution.code, target[0])
     if as_json:
         print_json(solution.to_json())
     else:
-        click.echo(printable(solution.code) if sys.stdout.isatty() else solution.code, nl=False)
+        click.echo(printable(shown) if sys.stdout.isatty() else shown, nl=False)
     fault, fix = str(solution.counter_example or ""), start and _difference(start, solution)
     for part in filter(None, [fault, fix, replace(solution, counter_example=None).summary()]):
         click.echo(printable(part), err=True)
     status = _EXIT_STATUS[solution.status]
-    if output and status and output.is_file() and output.stat().st_size:
-        click.echo(f"{output} is left as it was, since the problem is not solved.", err=True)
+    reason = "the problem is not solved" if status else "the program was never run"
+    is_proven = not status and solution.evidence.level != "none"
+    if output and not is_proven and output.is_file() and output.stat().st_size:
+        click.echo(f"{output} is left as it was, since {reason}.", err=True)
     elif output and solution.code:
-        write_atomically(output, solution.code)
+        write_atomically(output, result)
     sys.exit(status)
+
+
+def _as_saved(code: str, module: Path) -> tuple[bytes, str]:
+    """`code` in the encoding and line ends of `module`, and as a patch of it."""
+    import difflib
+    import tokenize
+
+    with tokenize.open(module) as file:
+        before, ending = file.read(), "\r\n" if file.newlines == "\r\n" else "\n"
+    old, new = (
+        [f"{line}{ending}" for line in t.removesuffix("\n").split("\n")] for t in (before, code)
+    )
+    patch = "".join(difflib.unified_diff(old, new, str(module), str(module)))
+    return code.replace("\n", ending).encode(file.encoding, "backslashreplace"), patch
 
 
 def _difference(start: Path, solution: "Solution") -> str:

@@ -8,6 +8,7 @@ from engrain.flow.repair import Fault, first_passing, repair, temperature
 from engrain.flow.solution import Solution
 from engrain.flow.solve import solve
 from engrain.flow.strategies import STRATEGIES
+from engrain.flow.stress.manual import stress_test
 
 __all__ = [
     "STRATEGIES",
@@ -23,5 +24,6 @@ __all__ = [
     "first_passing",
     "repair",
     "solve",
+    "stress_test",
     "temperature",
 ]

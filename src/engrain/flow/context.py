@@ -15,6 +15,7 @@ from engrain.judge import (
     Function,
     Judge,
     Language,
+    LeetCodeClass,
     Problem,
     StreamTest,
     Test,
@@ -117,7 +118,7 @@ class RunContext:
     ) -> list[Draft]:
         """Ask for programs that solve the problem, after so many lines of thought."""
         interface, tags = self.problem.interface, self.language.fence_tags
-        form = code_form(self.language.hallmark(interface), tags, prose_lines=prose_lines)
+        form = code_form(interface.hallmark(self.language), tags, prose_lines=prose_lines)
         try:
             programs, reply = self._ask(request, form, values)
         except (MalformedReplyError, RefusedError) as error:
@@ -125,7 +126,8 @@ class RunContext:
                 raise  # It may be the statement itself that is refused.
             self.log.report(f"  no program: {error}")
             return []
-        return [self.log.draft(interface.complete(code), reply.call, parent) for code in programs]
+        whole = interface.complete if self.minimal_fixes else interface.from_reply
+        return [self.log.draft(whole(code), reply.call, parent) for code in programs]
 
     def tool(self, request: Request, form: Form[T], tries: int = 2, **values: object) -> list[T]:
         """Ask for something that helps to test the solutions."""
@@ -203,5 +205,7 @@ def _question(test: Test) -> str:
 
 def _unstated_examples(problem: Problem) -> Sequence[Test]:
     interface = problem.interface
+    if isinstance(interface, LeetCodeClass):
+        return () if "Output" in problem.statement else problem.public_tests[:_MOST_EXAMPLES_SHOWN]
     stated = interface.stub if isinstance(interface, Function) else find_examples(problem.statement)
     return () if stated else problem.public_tests[:_MOST_EXAMPLES_SHOWN]

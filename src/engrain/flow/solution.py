@@ -21,7 +21,9 @@ _HEADLINES = {
 
 
 Level = Literal["none", "examples", "agreement", "brute force"]
-Source = Literal["example", "worked out", "brute force", "other programs", "largest input"]
+Source = Literal[
+    "example", "worked out", "brute force", "other programs", "largest input", "reference"
+]
 
 SOURCES = {
     "example": "an example",
@@ -29,6 +31,7 @@ SOURCES = {
     "brute force": "a test whose answer comes from a brute force",
     "other programs": "a test on which other programs agree",
     "largest input": "on an input of the largest size or values",
+    "reference": "against the reference",
 }
 _VARIED = "That input is an example with its values changed: check it against the constraints."
 

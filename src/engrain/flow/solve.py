@@ -14,13 +14,16 @@ from engrain.flow.context import RunContext
 from engrain.flow.log.folder import RunFolder
 from engrain.flow.log.html import write_story
 from engrain.flow.solution import Solution, Status, Stop, Tally
-from engrain.flow.strategies import STRATEGIES, debug
+from engrain.flow.strategies import STRATEGIES, debug, unless_passing
 from engrain.judge import (
     PYTHON,
     Judge,
     Language,
     Problem,
+    ProjectFunction,
     language_named,
+    project_problem,
+    project_target,
     read_challenge,
     read_program,
     save_tests,
@@ -39,7 +42,7 @@ from engrain.llm import (
     Relay,
 )
 from engrain.sandbox import Sandbox
-from engrain.support.errors import UserError, suggest
+from engrain.support.errors import UserError, option, suggest
 from engrain.support.output.notices import collecting
 from engrain.support.output.progress import arriving_tokens, aside
 
@@ -67,6 +70,7 @@ def solve(
     problem: Problem | File,
     *,
     name: str | None = None,
+    tests: File | None = None,
     model: LLM | str | None = None,
     base_url: str | None = None,
     strategy: str = "auto",
@@ -86,11 +90,19 @@ def solve(
     """Have an LLM write a program for `problem`, and test it in the sandbox.
 
     `problem` is a file, a folder or the statement itself; `name` picks one from a file of many.
+    `pkg/module.py::function` is a function inside a project, which the pytest `tests` judge.
     `start_from` is a program of the user's own, to find a counter-example to and fix.
     When a budget runs out, the LLM is down or the user interrupts, the result holds the best
     program so far. A mistake in the input or the set-up raises `UserError`.
     """
     with collecting() as notices, ExitStack() as opened:
+        sandbox = sandbox or opened.enter_context(Sandbox(confined=not unconfined))
+        if target := project_target(problem):
+            if start_from:
+                raise UserError(f"It starts from the module: leave out {option('start_from')}.")
+            problem = project_problem(*target, _path(tests), sandbox)
+        elif tests:
+            raise UserError(f"{option('tests')} is for a problem such as pkg/module.py::function.")
         problem = with_checkers(_as_problem(problem, name), _path(checker), _path(interactor))
         own, written_in = None, language_named(language) if language else None
         if start := _path(start_from):
@@ -99,7 +111,6 @@ def solve(
         settings = SolveSettings(strategy, written_in or PYTHON, budget, Path(runs), quiet)
         if start and strategy != "auto":
             raise UserError(f"{strategy} cannot start from your program: use the strategy auto.")
-        sandbox = sandbox or opened.enter_context(Sandbox(confined=not unconfined))
         Judge(problem, sandbox, settings.language)  # What cannot be judged is refused unpaid.
         llm = opened.enter_context(LLMSettings(model, base_url, **llm_options).open())
         meter = Meter(budget, opened.enter_context(arriving_tokens(quiet)))
@@ -149,7 +160,10 @@ def _start(
 
 def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
     own = None if own_code is None else run.log.draft(run.problem.interface.complete(own_code))
-    best, stopped, reason = _follow(debug(run, own) if own else STRATEGIES[strategy](run), run)
+    steps = debug(run, own) if own else STRATEGIES[strategy](run)
+    if in_project := isinstance(function := run.problem.interface, ProjectFunction):
+        steps = unless_passing(run, run.log.draft(function.stub), steps)
+    best, stopped, reason = _follow(steps, run)
     run, draft, evidence, generated = best.run, best.draft, best.evidence, best.generated
     examples = run.problem.public_tests
     status: Status = "outage" if stopped == "outage" else "unsolved"
@@ -161,7 +175,7 @@ def _run(run: RunContext, strategy: str, own_code: str | None) -> Solution:
             status = "doubtful" if evidence.doubt else "solved" if examples else "unchecked"
     # Of the LLM's guessed tests, only those that the program bears out are saved.
     borne_out = [check.test for check in generated if draft and draft.outcome(check).passed]
-    if tests := [*examples, *best.tests, *borne_out]:
+    if not in_project and (tests := [*examples, *best.tests, *borne_out]):
         save_tests(run.problem, tests, run.log.path / "tests")
     return Solution(
         status=status,

@@ -13,7 +13,16 @@ from pydantic import BaseModel, BeforeValidator, Field
 from engrain.flow.checks import Draft
 from engrain.flow.context import Calls, RunContext
 from engrain.flow.repair import Fault, temperature
-from engrain.judge import PYTHON, CodeTest, Function, StreamTest, Test
+from engrain.judge import (
+    PYTHON,
+    CodeTest,
+    Function,
+    LeetCodeClass,
+    ProjectFunction,
+    StreamTest,
+    Test,
+    literal_call,
+)
 from engrain.llm import (
     Form,
     MalformedReplyError,
@@ -24,7 +33,7 @@ from engrain.llm import (
     samples_a_call,
     takes_turns,
 )
-from engrain.support.python import parse_python
+from engrain.support.python import NOT_A_LITERAL, parse_literal, parse_python
 
 MOST_PLANS = 3
 MOST_GENERATED_TESTS = 8
@@ -207,10 +216,10 @@ def write_generator(run: RunContext, fault: Fault | None = None) -> Calls[str]:
 
 
 def write_validator(run: RunContext, fault: Fault | None = None) -> Calls[str]:
+    """A small model miscounts lines. Others should check them, since programs read by lines."""
     request = _tool_request(run, "validator", "an input validator", fault)
-    return Calls(
-        partial(run.tool, request, _defining("validate"), example=_example(run), fault=fault)
-    )
+    values = {"example": _example(run), "fault": fault, "by_tokens": request.samples > 1}
+    return Calls(partial(run.tool, request, _defining("validate"), 2, **values))
 
 
 def may_have_a_checker(run: RunContext) -> bool:
@@ -363,6 +372,12 @@ def _runnable(run: RunContext, test: GeneratedTest) -> Test | None:
     if not isinstance(function, Function):
         laid_out = _opens_like(given, run.problem.public_tests)
         return StreamTest(f"{given}\n", f"{expected}\n") if laid_out else None
+    if isinstance(function, ProjectFunction):
+        return None
+    if isinstance(function, LeetCodeClass):
+        answer, call = parse_literal(expected.strip()), literal_call(given.strip(), function.name)
+        is_plain = call and answer is not NOT_A_LITERAL
+        return replace(function.test([], answer), code=str(call)) if is_plain else None
     code = f"assert ({given.strip()}) == ({expected.strip()})"
     return CodeTest(code) if function.name in given and parse_python(code) else None
 

@@ -87,6 +87,11 @@ def debug(run: RunContext, own: Draft) -> Iterator[Best]:
     yield from settle(candidates)
 
 
+def unless_passing(run: RunContext, own: Draft, steps: Iterator[Best]) -> Iterator[Best]:
+    """A function that its project's tests already pass needs no call."""
+    yield from steps if own.failing(run.public_checks) else [Best(own, run)]
+
+
 def guess(candidates: Candidates) -> Iterator[Best]:
     """Samples, in growing waves, until programs agree or guessing stops being cheap."""
     run, asked = candidates.run, FIRST_SAMPLES

@@ -1,9 +1,11 @@
 """Whether an output is the expected one."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, Self
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,6})?")
@@ -22,6 +24,21 @@ class Comparison:
     """Whether answers are real numbers, so that `2.0000001` may stand for an expected `2`."""
     case: Literal["exact", "exact but for yes and no", "ignored"] = "exact but for yes and no"
     exact_spacing: bool = False
+    numbers: Literal["integers exactly", "as text", "all within tolerance"] = "integers exactly"
+
+    @classmethod
+    def of_flags(cls, flags: Sequence[str]) -> Self:
+        """The default validator of the Kattis format. A malformed tolerance is a `ValueError`."""
+        pairs = pairwise([*flags, ""])
+        given = {flag: _tolerance(value) for flag, value in pairs if flag.endswith("_tolerance")}
+        both = given.get("float_tolerance", 0.0)
+        return cls(
+            given.get("float_absolute_tolerance", both),
+            given.get("float_relative_tolerance", both),
+            case="exact" if "case_sensitive" in flags else "ignored",
+            exact_spacing="space_change_sensitive" in flags,
+            numbers="all within tolerance" if given else "as text",
+        )
 
     def difference(self, output: str, expected: str) -> str | None:
         """Where `output` first goes wrong, in words, or `None` if it does not."""
@@ -51,8 +68,9 @@ class Comparison:
         return re.split(r"(\s+)", text) if self.exact_spacing else text.split()
 
     def _matches(self, token: str, answer: str) -> bool:
-        if _NUMBER.fullmatch(answer) and _NUMBER.fullmatch(token):
-            if _INTEGER.fullmatch(answer) and (_INTEGER.fullmatch(token) or not self.real_answers):
+        if self.numbers != "as text" and _NUMBER.fullmatch(answer) and _NUMBER.fullmatch(token):
+            is_exact = self.numbers == "integers exactly" and _INTEGER.fullmatch(answer)
+            if is_exact and (_INTEGER.fullmatch(token) or not self.real_answers):
                 return False
             # Decimal, since in floats 0.100001 - 0.1 is more than 1e-6.
             error = _ARITHMETIC.subtract(Decimal(token), Decimal(answer)).copy_abs()
@@ -61,3 +79,9 @@ class Comparison:
         folded = answer.lower()
         lenient = self.case == "ignored" or (self.case != "exact" and folded in ("yes", "no"))
         return lenient and token.lower() == folded
+
+
+def _tolerance(text: str) -> float:
+    if not _NUMBER.fullmatch(text) or not 0 <= float(text) < 1e100:
+        raise ValueError(f"{text!r} is not a tolerance")
+    return float(text)

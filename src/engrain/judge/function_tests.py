@@ -6,9 +6,11 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from engrain.judge.inside import caller, harness
+from engrain.judge.inside import caller, harness, leetcode
 from engrain.judge.interfaces import Function, literal_call
+from engrain.judge.leetcode import LeetCodeClass
 from engrain.judge.problem import CodeTest
+from engrain.judge.splice import names_used
 from engrain.judge.verdicts import KEPT_CHARACTERS, Result, result_of
 from engrain.sandbox import Companions, Job, Limits, Run, Sandbox, script
 from engrain.support.python import NOT_A_LITERAL, parse_literal, parse_python
@@ -27,7 +29,19 @@ def call_function(
 ) -> Result:
     """The value of `expression` in the module `code`, as the text that `inside.caller` gives."""
     request = "\0".join(["exact" if exact else "canonical", expression.strip(), code])
-    run = sandbox.run(Job(script(caller.__name__), request, limits, companions=companions))
+    return _called(sandbox, Job(script(caller.__name__), request, limits, companions=companions))
+
+
+def call_class(
+    sandbox: Sandbox, code: str, interface: LeetCodeClass, call: str, limits: Limits
+) -> Result:
+    """Likewise for a LeetCode class, as if it were the function that `call` names."""
+    request = "\0".join([interface.instructions(code), "canonical", call.strip(), code])
+    return _called(sandbox, Job(script(leetcode.__name__), request, limits))
+
+
+def _called(sandbox: Sandbox, job: Job) -> Result:
+    run, limits = sandbox.run(job), job.limits
     if not run.failed and not run.output:
         return Result("error", "The solution exited during the test.", "", run.seconds)
     return result_of(run, limits)
@@ -50,7 +64,29 @@ def run_function_test(
             return Result(
                 "wrong", f"The last call returned {called.output:.500}.", "", called.seconds
             )
+    if sides := _helped_comparison(test, function):
+        # Objects that pass between the stub's helpers and the solution stay in one process.
+        helped = "\n".join([code, *function.given()])
+        called = call_function(sandbox, helped, sides[0], limits, exact=True)
+        if called.verdict != "accepted":
+            return called
+        wanted = call_function(sandbox, "", sides[1], limits, exact=True).output
+        if called.output == wanted != "?":
+            return Result("accepted", "", "", called.seconds)
+        if re.fullmatch(r"[-\d,\[\] ]+", called.output + wanted):  # Equal ones are spelt alike.
+            return Result("wrong", f"It gave {called.output:.500}.", "", called.seconds)
     return _run_apart(sandbox, code, function, test, limits)
+
+
+def _helped_comparison(test: CodeTest, function: Function) -> tuple[str, str] | None:
+    """The sides of `assert helper(f(...)) == value`, where the value needs only builtins."""
+    match parse_python(test.code) if test.shows is None and not test.setup else None:
+        case ast.Module([ast.Assert(ast.Compare(left, [ast.Eq()], [right]), None)]):
+            helpers = {each.split()[1].partition("(")[0] for each in function.given()}
+            is_plain = names_used(right) <= vars(builtins).keys() - {function.name}
+            if is_plain and names_used(left) & helpers:
+                return ast.unparse(left), ast.unparse(right)
+    return None
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,8 @@ import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 
+from engrain.judge.splice import first_line, functions_in, names_bound, names_used, splice
+from engrain.sandbox import Language
 from engrain.support.python import parse_python
 
 
@@ -17,11 +19,14 @@ class Streams:
     input_file: str | None = None
     output_file: str | None = None
 
-    hallmark = r"\b(input|stdin|open|read)\b"
-    """A pattern that a whole answer matches, and a fragment seldom does."""
+    def hallmark(self, language: Language) -> str:
+        """A pattern that a whole answer matches, and a fragment seldom does."""
+        return language.hallmark
 
     def complete(self, code: str) -> str:
         return code
+
+    from_reply = complete
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,27 @@ class Function:
     name: str
     stub: str = ""
     """The code that was given: imports, helpers and the empty function."""
+    tail: str = ""
+    """What follows it in the user's file, such as tests. It is kept in the answer, and not run."""
 
     @property
-    def hallmark(self) -> str:
+    def goal(self) -> str:
+        """What an LLM is asked to write."""
+        return f"`{self.name}`"
+
+    def hallmark(self, language: Language) -> str:
         return rf"\b(def|class) {re.escape(self.name)}\b"
+
+    def from_reply(self, code: str) -> str:
+        """The user's file, with the bodies that `code` has for its empty functions."""
+        tree = parse_python(self.stub)
+        empty = [
+            name
+            for name, function in functions_in(tree.body if tree else [])
+            if is_unwritten(function) or name.partition(".")[0] == self.name
+        ]
+        whole = splice(self.stub, empty, code) or splice(self.stub, empty, self.complete(code))
+        return whole.rstrip("\n") + (self.tail or "\n") if whole else self.complete(code)
 
     def complete(self, code: str) -> str:
         """`code` with what it takes for granted from the stub, so that it stands alone."""
@@ -43,12 +65,16 @@ class Function:
             return code
         if self.stub and any(map(_returns, written.body)):  # A body with no signature.
             return f"{self.stub.rstrip()}\n{textwrap.indent(textwrap.dedent(code), ' ' * 4)}"
-        defined = {self.name}.union(*map(_names_bound, written.body))
-        missing = [node for node in given.body if _names_bound(node) - defined]
+        defined = {self.name}.union(*map(names_bound, written.body))
+        missing = [node for node in given.body if names_bound(node) - defined]
         if not missing:
             return code
+        needed = set[str]().union(*map(names_used, missing))  # Its own copy would come too late.
+        imports = [n for n in given.body if isinstance(n, ast.Import | ast.ImportFrom)]
+        early = [node for node in imports if names_bound(node) & needed]
+        missing = [node for node in given.body if node in missing or node in early]
         lines = self.stub.split("\n")
-        parts = ["\n".join(lines[_first_line(node) - 1 : node.end_lineno]) for node in missing]
+        parts = ["\n".join(lines[first_line(node) - 1 : node.end_lineno]) for node in missing]
         future = re.findall(r"^from __future__ .*\n", code, re.MULTILINE)  # These must come first.
         rest = re.sub(r"^from __future__ .*\n", "", code, flags=re.MULTILINE)
         return "".join(future) + "\n\n\n".join([*parts, rest])
@@ -96,7 +122,7 @@ def is_unwritten(definition: ast.stmt) -> bool:
 def _is_pure(function: ast.FunctionDef, module: list[ast.stmt]) -> bool:
     """Whether a helper is finished, and keeps no state that the solution's process must share."""
     variables = [node for node in module if isinstance(node, ast.Assign | ast.AnnAssign)]
-    state = set[str]().union(*map(_names_bound, variables))
+    state = set[str]().union(*map(names_bound, variables))
     return not is_unwritten(function) and not names_used(function) & state
 
 
@@ -109,24 +135,3 @@ def _returns(statement: ast.AST) -> bool:
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             nodes.extend(ast.iter_child_nodes(node))
     return False
-
-
-def names_used(node: ast.AST) -> set[str]:
-    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
-
-
-def _names_bound(node: ast.stmt) -> set[str]:
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            return {node.name}
-        case ast.Import() | ast.ImportFrom():
-            return {alias.asname or alias.name for alias in node.names}
-        case ast.Assign() | ast.AnnAssign():
-            names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
-            return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    return set()
-
-
-def _first_line(node: ast.stmt) -> int:
-    decorators: list[ast.expr] = getattr(node, "decorator_list", [])
-    return decorators[0].lineno if decorators else node.lineno

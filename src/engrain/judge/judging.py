@@ -1,16 +1,18 @@
 """Running a program on a problem's tests."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
 from engrain.judge.checking import run_checker, run_interactor, validate_checkers
-from engrain.judge.function_tests import call_function, run_function_test
+from engrain.judge.function_tests import call_class, call_function, run_function_test
 from engrain.judge.interfaces import Function, Streams, literal_call
-from engrain.judge.languages import PYTHON, Language
+from engrain.judge.leetcode import LeetCodeClass
 from engrain.judge.problem import CodeTest, Problem, StreamTest, Test
+from engrain.judge.project import ProjectFunction, ProjectTest, Rounds
 from engrain.judge.verdicts import KEPT_CHARACTERS, Result, result_of
-from engrain.sandbox import Job, Sandbox
+from engrain.sandbox import PYTHON, Job, Language, Sandbox
 from engrain.support.errors import UserError, option
 from engrain.support.parallel import parallel_map
 
@@ -29,9 +31,11 @@ class Judge:
                 f"{problem.name} asks for the Python function {problem.interface.name}, "
                 f"which cannot be written in {language.title}: use Python."
             )
-        sandbox.require(language.name)
+        language.require()
         validate_checkers(sandbox, problem)
         self._problem, self._sandbox, self.language = problem, sandbox, language
+        if isinstance(problem.interface, ProjectFunction):
+            self._rounds = Rounds(sandbox, problem.interface, problem.limits.seconds)
 
     def builds(self, code: str) -> Result:
         """Whether `code` compiles, and the compiler's complaint if not."""
@@ -44,16 +48,24 @@ class Judge:
 
     def run(self, code: str, test: Test) -> Result:
         problem = self._problem
+        if isinstance(test, StreamTest) and test.flags is not None:
+            judge = copy(self)
+            judge._problem = problem.with_flags(test.flags)
+            return judge.run(code, replace(test, flags=None))
         match problem.interface, test:
             case Streams(), StreamTest() if problem.interactor:
                 job = self._job(code)
                 return run_interactor(self._sandbox, problem.interactor, problem.checker, job, test)
             case Streams(), StreamTest():
                 return self._answer_and_check(code, test.input, test.output)
+            case ProjectFunction(), ProjectTest():
+                return self._rounds.result(code, test)
             case Function(), CodeTest(by_value=True):
                 return self._answer_and_check(code, test.code, test.shows or "")
             case Function() as function, CodeTest():
-                return run_function_test(self._sandbox, code, function, test, problem.limits)
+                return run_function_test(
+                    self._sandbox, code.removesuffix(function.tail), function, test, problem.limits
+                )
         raise TypeError(f"{test!r} is not a test for {problem.interface!r}")
 
     def answer(self, code: str, given: str) -> Result:
@@ -61,8 +73,10 @@ class Judge:
         interface, limits = self._problem.interface, self._problem.limits
         if self._problem.interactive:
             raise UserError(f"{self._problem.name} is interactive, so an input has no one answer.")
+        if isinstance(interface, LeetCodeClass):
+            return call_class(self._sandbox, code, interface, given, limits)
         if isinstance(interface, Function):
-            return call_function(self._sandbox, code, given, limits)
+            return call_function(self._sandbox, code.removesuffix(interface.tail), given, limits)
         files = {interface.input_file: given} if interface.input_file else {}
         stdin = "" if files else given
         job = Job(code, stdin, limits, files, interface.output_file, self.language.name)
@@ -90,6 +104,8 @@ class Judge:
         """What `answer` needs to repeat a test: its input, or its one call on plain arguments."""
         if isinstance(test, StreamTest):
             return test.input
+        if isinstance(test, ProjectTest):
+            return None
         if test.by_value:
             return test.code
         interface = self._problem.interface

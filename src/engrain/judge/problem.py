@@ -1,12 +1,11 @@
 """A problem, whatever file it came from."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from engrain.judge.compare import Comparison
 from engrain.judge.interfaces import Function, Streams
-from engrain.judge.languages import PYTHON, Language
-from engrain.sandbox import Companions, Limits
+from engrain.sandbox import PYTHON, Companions, Language, Limits
 
 
 @dataclass(frozen=True)
@@ -15,6 +14,8 @@ class StreamTest:
 
     input: str
     output: str
+    flags: tuple[str, ...] | None = None
+    """In a Kattis package, the validator's arguments, where they are not the problem's."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,14 @@ class Problem:
     interactor: Checker | None = None
     """What the program of an interactive problem talks with. A test's input is for it alone."""
 
+    def with_flags(self, flags: tuple[str, ...]) -> Self:
+        """The problem as a Kattis validator judges it with these arguments."""
+        if self.interactor:
+            return replace(self, interactor=replace(self.interactor, flags=flags))
+        if self.checker:
+            return replace(self, checker=replace(self.checker, flags=flags))
+        return replace(self, comparison=Comparison.of_flags(flags))
+
 
 @dataclass(frozen=True)
 class Challenge:
@@ -76,3 +85,5 @@ class Challenge:
 
     problem: Problem
     tests: tuple[Test, ...]
+    references: tuple[str, ...] = ()
+    """Solutions in Python that the data set holds to be right."""

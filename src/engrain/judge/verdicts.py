@@ -14,7 +14,7 @@ Verdict = Literal["accepted", "wrong", "error", "timeout", "memory", "unjudged"]
 KEPT_CHARACTERS = 10_000
 """Of a test's output. Hundreds of whole outputs could fill the memory."""
 
-_OUT_OF_MEMORY = re.compile(r"(MemoryError\b.*|std::bad_alloc)\s*\Z")
+_OUT_OF_MEMORY = re.compile(r"(MemoryError\b.*|std::bad_alloc)\s*\Z|\.OutOfMemoryError\b")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _failure(run: Run, limits: Limits) -> tuple[Verdict, str]:
         return "timeout", f"it took more than {limits.seconds:g} s"
     if run.exceeded == "waiting":
         return "timeout", "it waited too long for a reply: is its output flushed after each line?"
-    if run.exceeded == "memory" or _OUT_OF_MEMORY.search(run.stderr[-300:]):
+    if run.exceeded == "memory" or _OUT_OF_MEMORY.search(run.stderr[-2000:]):
         return "memory", f"it needed more than {limits.memory_mib} MiB"
     if run.exceeded:
         return "error", f"it went past the limit on {run.exceeded}"

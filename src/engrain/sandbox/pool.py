@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Self, TypeVar
 
-from engrain.sandbox.compilers import Compilers
-from engrain.sandbox.toolchain import find_toolchain
-from engrain.sandbox.types import Dialogue, Executable, Job, Run, Runtime, SandboxError
+from engrain.sandbox.compiling import CompileCache
+from engrain.sandbox.types import Dialogue, Environment, Executable, Job, Run, SandboxError
 from engrain.sandbox.worker import Worker, WorkerDiedError
 from engrain.support.parallel import in_background, usable_cores
 
@@ -36,15 +35,10 @@ class Sandbox:
         self._workers: set[Worker] = set()
         self._idle: list[Worker] = []
         self._closed = False
-        self._compilers = Compilers(
+        self._compilers = CompileCache(
             lambda compiler, job: _despite_deaths(partial(self._start, compiler, job, {}))
         )
         self.build(Job(""))  # Refuse now, before anyone has paid for a program to run.
-
-    def require(self, runtime: Runtime) -> None:
-        """Say what to install, if programs of this kind cannot be compiled here."""
-        if runtime == "cpp":
-            find_toolchain()
 
     def build(self, job: Job) -> Run | None:
         """Compile a program without running it. Gives the compiler's run if that fails."""
@@ -135,15 +129,18 @@ class Sandbox:
             return self._run(job, {3: channel.fileno()})
 
     def _start(self, executable: Executable, job: Job, connected: dict[int, int]) -> Run:
-        with self._worker() as worker:
+        with self._worker(job.environment) as worker:
             return worker.run(executable, job, connected)
 
     @contextmanager
-    def _worker(self) -> Iterator[Worker]:
+    def _worker(self, environment: Environment | None) -> Iterator[Worker]:
         with self._lock:
             if self._closed:
                 raise SandboxError("This sandbox is closed: open a new one.")
-            worker = self._idle.pop() if self._idle else Worker(self._confined)
+            fitting = (each for each in reversed(self._idle) if each.environment == environment)
+            if worker := next(fitting, None):
+                self._idle.remove(worker)
+            worker = worker or Worker(self._confined, environment)
             self._workers.add(worker)
         try:
             yield worker

@@ -7,7 +7,6 @@ from typing import Literal
 
 from engrain.support.errors import UserError
 
-Runtime = Literal["python", "cpp"]
 Excess = Literal["time", "waiting", "memory", "output", "disk", "threads"]
 Companions = tuple[tuple[str, str], ...]
 """The name and text of each header, module or other source that belongs with a program."""
@@ -30,6 +29,18 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Environment:
+    """A Python of the user's choice, and further files that its programs may read."""
+
+    python: str
+    preloaded: tuple[str, ...] = ()
+    """Modules that its workers import once, unconfined."""
+    readable: tuple[str, ...] = ()
+    listable: tuple[str, ...] = ()
+    """Folders in which only names can be seen."""
+
+
+@dataclass(frozen=True)
 class Job:
     """One run of a program."""
 
@@ -40,11 +51,13 @@ class Job:
     """Files that the program finds in its folder, by name."""
     output_file: str | None = None
     """A file in its folder to take as its output, in place of standard output."""
-    runtime: Runtime = "python"
+    runtime: str = "python"
+    """The name of its language."""
     arguments: tuple[str, ...] = ()
     companions: Companions = ()
     waiting_seconds: float | None = None
     """For a program that waits on another: how long it may, apart from its time limit."""
+    environment: Environment | None = None
 
 
 @dataclass(frozen=True)
@@ -82,9 +95,13 @@ class Dialogue:
 class Executable:
     """What a worker can start."""
 
-    kind: Literal["python", "native", "compiler"]
+    kind: Literal["python", "native", "compiler", "runtime"]
     image: bytes = b""
-    """Marshalled code, or a binary. The compiler is named by the job's first argument instead."""
+    """Marshalled code or source, a binary, or what a runtime finds in the file `IMAGE`."""
     readable: tuple[str, ...] = ()
     """The files and folders that it needs, beyond the system's libraries."""
     search_path: str = ""
+    command: tuple[str, ...] = ()
+    """How a compiler or a runtime is started. `{memory_mib}` stands for the job's limit."""
+    archives: str = ""
+    """A pattern. The files that it writes and that match are its output, as a ZIP archive."""

@@ -1,6 +1,7 @@
 """Engrain's end of one worker process: it hands over files and reads back what was written."""
 
 import ctypes
+import io
 import marshal
 import os
 import socket
@@ -13,8 +14,16 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
-from engrain.sandbox.inside import BROKEN, PROGRAM
-from engrain.sandbox.types import Companions, Excess, Executable, Job, Run, SandboxError
+from engrain.sandbox.inside import BROKEN, IMAGE, PROGRAM
+from engrain.sandbox.types import (
+    Companions,
+    Environment,
+    Excess,
+    Executable,
+    Job,
+    Run,
+    SandboxError,
+)
 from engrain.support.errors import option
 
 _STDERR_BYTES = 16_384
@@ -24,6 +33,7 @@ _CLOSE_ON_EXEC = 1
 # Only the `inside` package is imported, so that nothing else of Engrain is in a program's memory.
 _BOOT = """
 import sys
+del sys.path[0]
 sys.path.append(sys.argv[1])
 from inside.worker import ForkServer
 sys.path.pop()
@@ -38,33 +48,36 @@ class WorkerDiedError(Exception):
 class Worker:
     """A fresh interpreter with an empty environment, which runs one job at a time."""
 
-    def __init__(self, confined: bool) -> None:
+    def __init__(self, confined: bool, environment: Environment | None = None) -> None:
+        self.environment, chosen = environment, environment or Environment(sys.executable)
         self._folder = Path(tempfile.mkdtemp(prefix="engrain-"))
         self._scratch, self._sources = self._folder / "scratch", self._folder / "program"
         self._scratch.mkdir()
         self._sources.mkdir()
-        self._written: Companions = ()
+        self._written: Companions | bytes = ()
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        environment = {
+        variables = {
             "HOME": str(self._scratch),
             "TMPDIR": str(self._scratch),
             "LC_ALL": "C.UTF-8",
             "OMP_NUM_THREADS": "1",
             "PYTHONHASHSEED": "0",  # The same program and input give the same verdict.
-            "LD_LIBRARY_PATH": str(Path(sys.base_prefix, "lib")),
+            "LD_LIBRARY_PATH": str(Path(chosen.python).resolve().parents[1] / "lib"),
         }
+        extras = chosen.preloaded, chosen.readable, chosen.listable  # Too many for arguments.
+        (self._folder / "environment").write_bytes(marshal.dumps(extras, 4))
         arguments = [Path(__file__).parent, theirs.fileno(), self._folder, confined]
         with ExitStack() as stack, theirs:
             # The streams that Python builds now are those of regular files, as each program's are.
             stdin, stdout, stderr = (_memory_file(stack, b"") for _ in range(3))
             self._process = subprocess.Popen(
-                [sys.executable, "-B", "-P", "-s", "-c", _BOOT, *map(str, arguments)],
+                [chosen.python, "-B", "-s", "-c", _BOOT, *map(str, arguments)],
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
                 pass_fds=[theirs.fileno()],
                 cwd=self._scratch,
-                env=environment,
+                env=variables,
                 process_group=0,  # Ctrl-C is for Engrain to handle.
             )
 
@@ -72,6 +85,10 @@ class Worker:
         """Run `job`, compiled. It gets the files of `connected` under the numbers of their keys."""
         if executable.kind == "python":  # For tracebacks to quote, and imports to find.
             self._write_sources((*job.companions, (PROGRAM, job.code)))
+        if executable.kind == "runtime" and executable.image != self._written:
+            self._write_sources(())
+            (self._scratch / IMAGE).write_bytes(executable.image)
+            self._written = executable.image
         for name, content in job.files.items():
             (self._scratch / Path(name).name).write_bytes(_encode(content))
         with ExitStack() as stack:
@@ -82,12 +99,16 @@ class Worker:
             exit_code, seconds, excess = reply.split(" ")
             output = _tail(stdout, job.limits.output_mib << 20)
             errors = _tail(stderr, _STDERR_BYTES)
-            if executable.kind == "compiler":  # Its first error is the one that matters.
+            if (
+                executable.kind == "compiler" or executable.archives
+            ):  # A compiler's first error matters most.
                 errors = os.pread(stderr, _DIAGNOSTIC_BYTES, 0)
         if job.output_file:
             output = b""
             with suppress(OSError):  # The program wrote no such file.
                 output = (self._scratch / Path(job.output_file).name).read_bytes()
+        if executable.archives:
+            output = _archive(self._scratch, executable.archives)
         _empty(self._scratch)
         return Run(
             output,
@@ -136,9 +157,19 @@ class Worker:
 def _request(executable: Executable, job: Job) -> bytes:
     """The arguments of `inside.request.RunRequest`."""
     limits = job.limits
-    what = executable.kind, executable.readable, executable.search_path, job.arguments
+    command = (part.replace("{memory_mib}", str(limits.memory_mib)) for part in executable.command)
+    what = executable.kind, executable.readable, executable.search_path, (*command, *job.arguments)
     room = limits.memory_mib << 20, limits.output_mib << 20
-    return marshal.dumps((*what, limits.seconds, job.waiting_seconds, *room))
+    return marshal.dumps((*what, limits.seconds, job.waiting_seconds, *room), 4)
+
+
+def _archive(folder: Path, pattern: str) -> bytes:
+    import zipfile  # Slow to import, and few languages need it.
+
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for file in sorted(folder.rglob(pattern)):
+            archive.write(file, file.relative_to(folder))
+    return packed.getvalue()
 
 
 def _encode(text: str) -> bytes:

@@ -25,19 +25,6 @@ RECORD = {
 }
 
 
-@pytest.fixture
-def folder(tmp_path):
-    def make(files):
-        for name, content in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(
-                content if isinstance(content, str) else json.dumps(content)
-            )
-        return tmp_path
-
-    return make
-
-
 def test_codecontests_keeps_hidden_tests_out_of_the_problem(folder):
     challenge = read_challenge(folder({"p.json": RECORD}) / "p.json")
     assert (challenge.problem.public_tests, challenge.tests) == ((ONE,), (ONE, TWO))

@@ -194,3 +194,34 @@ def test_a_statement_as_people_save_it(text):
 def test_a_sample_dialogue_is_no_test(sign):
     stated = problem(f"{sign}\nAsk.\nSample Input\nyes\nSample Output\n? 1\n")
     assert (stated.interactive, stated.public_tests) == (True, ())
+
+
+@pytest.mark.parametrize("small", ["10⁻⁴", "10<sup>-4</sup>", "10**-4", "$10^{-4}$"])
+def test_a_tolerance_is_read_however_its_exponent_is_raised(small):
+    problem = statement_challenge(f"Print the area. An error of {small} is allowed.").problem
+    assert problem.comparison.absolute_tolerance == 1e-4
+
+
+@pytest.mark.parametrize(
+    "headings", [("INPUT:", "OUTPUT:"), ("INPUT (file hay.in)", "OUTPUT (file hay.out):")]
+)
+def test_usaco_names_its_files_in_the_headings(headings):
+    problem = statement_challenge(
+        "Count the bales.\n\nINPUT FORMAT (file hay.in):\nA line.\nOUTPUT FORMAT (file hay.out):\n"
+        f"The count.\nSAMPLE {headings[0]}\n2 5\nSAMPLE {headings[1]}\n7\nProblem credits: a cow\n"
+    ).problem
+    assert (problem.interface.input_file, problem.interface.output_file) == ("hay.in", "hay.out")
+    assert problem.public_tests == (StreamTest("2 5\n", "7\n"),)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "several"),
+    [
+        ("Print any integer that is neither A nor B.", True),
+        ("Any valid order will be accepted.", True),
+        ("Do not print any blank lines.", False),
+        ("You may print any letter in either case.", False),
+    ],
+)
+def test_several_answers_get_a_caveat(sentence, several):
+    assert bool(statement_challenge(sentence).problem.caveats) == several

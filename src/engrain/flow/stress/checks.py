@@ -1,5 +1,6 @@
 """Checks that come from the answer key, where the examples come from the statement."""
 
+import re
 from dataclasses import replace
 from math import ceil
 
@@ -113,6 +114,6 @@ class Extremes:
             )
         if ran.verdict == "timeout" and not (entry.answers or self._key.inputs.has_limits):
             return Result("accepted")  # That size is the generator's own idea.
-        too_deep = "RecursionError" in ran.detail or "ended by a signal" in ran.detail
+        too_deep = re.search("RecursionError|StackOverflowError|ended by a signal", ran.detail)
         is_valid = entry.answers or (self._key.inputs.validated and len(given) > SHORT)
         return ran if ran.verdict != "error" or too_deep or is_valid else Result("accepted")

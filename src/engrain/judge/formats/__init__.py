@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from engrain.judge.formats.folders import folder_challenge
-from engrain.judge.formats.record_files import holds_records, read_records
-from engrain.judge.formats.records import record_challenge, record_name
+from engrain.judge.formats.records.files import holds_records, read_records
+from engrain.judge.formats.records.layouts import record_challenge, record_name
 from engrain.judge.formats.statements import read_statement, statement_challenge
 from engrain.judge.formats.stubs import stub_challenge
 from engrain.judge.problem import Challenge

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from engrain.judge.formats.files import read_program, read_text
 from engrain.judge.interfaces import Function
-from engrain.judge.languages import CPP, PYTHON, Language, language_of
 from engrain.judge.problem import Checker, Convention, Problem, StreamTest
-from engrain.sandbox import Companions
+from engrain.sandbox import PYTHON, Companions, Language, language_of
 from engrain.support.errors import UserError, option
 from engrain.support.python import parse_python
 
@@ -58,8 +57,8 @@ def package_validator(package: Path, flags: Sequence[str]) -> Checker | None:
 
 
 def _is_main(file: Path) -> bool:
-    if language_of(file) == CPP:
-        return bool(re.search(CPP.program_hallmark, read_text(file)))
+    if (language := language_of(file)) and language != PYTHON:
+        return bool(re.search(language.hallmark, read_text(file)))
     return file.stem in ("__main__", "main") or "__main__" in read_text(file)
 
 

@@ -16,14 +16,15 @@ _COPY = r"(?:\s*(?:copy|복사|复制))*"
 _HEADING = re.compile(
     rf"(?P<sample>{_SAMPLE}{_NUMBER}?[\s:,-]*)?(?:expected\s+|standard\s+)?"
     rf"(?:(?P<input>{_INPUT})|{_OUTPUT})(?P<suffix>\s*(?:例|样例|예시|example|sample))?"
-    rf"(?: for (?:the )?sample input)?(?P<number>{_NUMBER})?:?{_COPY}",
+    rf"(?: for (?:the )?sample input)?(?P<number>{_NUMBER})?(?: \(file [\w.]+\))?:?{_COPY}",
     re.IGNORECASE,
 )
 _EXAMPLES = re.compile(
     rf"(?:samples?|(?:for )?examples?|sample tests?|예제|예시|样例){_NUMBER}?", re.IGNORECASE
 )
 _OTHER_SECTION = re.compile(
-    rf"(?:sample |example )?(?:notes?|explanations?|hints?|constraints|scoring|힌트|출처|노트|알고리즘 분류)"
+    rf"(?:sample |example )?(?:notes?|explanations?|hints?|constraints|scoring"
+    rf"|output details|problem credits.*|힌트|출처|노트|알고리즘 분류)"
     rf"{_NUMBER}?",
     re.IGNORECASE,
 )

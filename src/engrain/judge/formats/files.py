@@ -1,10 +1,11 @@
 """A problem's files: texts, programs, and tests as pairs of `*.in` and `*.out` or `*.ans`."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from engrain.judge.languages import LANGUAGES, PYTHON, Language, language_of
 from engrain.judge.problem import StreamTest
+from engrain.sandbox import PYTHON, Language, known_suffixes, language_of
 from engrain.support.errors import UserError
 from engrain.support.inputs.streams import read_bytes
 from engrain.support.python import parse_python
@@ -38,11 +39,12 @@ def read_program(path: Path, language: Language | None = None) -> tuple[str, Lan
     code = read_text(path, most_mib=4)
     if language := language or language_of(path) or (PYTHON if parse_python(code) else None):
         return code, language
-    known = " or ".join(f"{each.title} ({each.suffix})" for each in LANGUAGES.values())
-    raise UserError(f"{path} is in no language that Engrain runs: give source in {known}.")
+    raise UserError(f"{path} is in no language that Engrain runs: use {known_suffixes()}.")
 
 
-def read_pairs(folder: Path, *, answers_needed: bool = True) -> dict[Path, StreamTest]:
+def read_pairs(
+    folder: Path, suffixes: Sequence[str] = _ANSWER_SUFFIXES, *, answers_needed: bool = True
+) -> dict[Path, StreamTest]:
     """The test of each input under `folder`, in natural order, whatever the letter case."""
     files = {
         str(file).lower(): file
@@ -51,10 +53,10 @@ def read_pairs(folder: Path, *, answers_needed: bool = True) -> dict[Path, Strea
     }
     tests = {}
     for key in sorted((key for key in files if key.endswith(".in")), key=_natural_order):
-        answers = (files.get(key.removesuffix(".in") + suffix) for suffix in _ANSWER_SUFFIXES)
+        answers = (files.get(key.removesuffix(".in") + suffix) for suffix in suffixes)
         if not (answer := next(filter(None, answers), None)) and answers_needed:
             raise UserError(
-                f"{files[key]} has no answer: add {files[key].stem}.out beside it "
+                f"{files[key]} has no answer: add {files[key].stem}{suffixes[0]} beside it "
                 "(for an interactor, an empty file will do)."
             )
         tests[files[key]] = StreamTest(read_text(files[key]), read_text(answer) if answer else "")

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from engrain.judge.formats.files import read_pairs
 from engrain.judge.formats.kattis import kattis_challenge
-from engrain.judge.formats.record_files import read_records
-from engrain.judge.formats.records import holds_a_problem, record_challenge, statement_beside
-from engrain.judge.formats.saved import RULES_FILE, saved_problem
+from engrain.judge.formats.records.files import read_records
+from engrain.judge.formats.records.layouts import (
+    holds_a_problem,
+    record_challenge,
+    statement_beside,
+)
+from engrain.judge.formats.saved import RULES_FILE, saved_challenge
 from engrain.judge.formats.statements import is_interactive, read_statement, stream_problem
-from engrain.judge.interfaces import Function
 from engrain.judge.problem import Challenge
 from engrain.support.errors import UserError
 
@@ -21,7 +24,7 @@ def folder_challenge(folder: Path) -> Challenge:
     if (folder / "problem.yaml").is_file():
         return kattis_challenge(folder)
     if (folder / RULES_FILE).is_file():
-        return _saved_challenge(folder)
+        return saved_challenge(folder)
     source = statement_beside(folder / "readme")
     statement = read_statement(source) if source else ""
     pairs = read_pairs(folder, answers_needed=not is_interactive(statement))
@@ -40,14 +43,6 @@ def folder_challenge(folder: Path) -> Challenge:
     problem = stream_problem(name, statement if source else name or "tests", shown)
     problem = problem if source else replace(problem, statement="")
     return Challenge(problem, problem.public_tests + hidden)
-
-
-def _saved_challenge(folder: Path) -> Challenge:
-    problem = saved_problem(folder / RULES_FILE)
-    if not isinstance(problem.interface, Function):
-        pairs = read_pairs(folder, answers_needed=not problem.interactive)
-        problem = replace(problem, public_tests=tuple(pairs.values()))
-    return Challenge(problem, problem.public_tests)
 
 
 def _is_hidden(file: Path, folder: Path) -> bool:

@@ -1,8 +1,8 @@
-"""Problem packages in the Kattis format, which the ICPC and DOMjudge use too."""
+"""Problem packages in the Kattis format, up to 2025-09. The ICPC and DOMjudge use it too."""
 
 import re
+from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import yaml
@@ -12,11 +12,17 @@ from engrain.judge.compare import Comparison
 from engrain.judge.formats.checkers import package_validator
 from engrain.judge.formats.files import read_pairs, read_text
 from engrain.judge.formats.statements import limits_or_defaults, read_statement, stream_problem
-from engrain.judge.problem import Challenge
+from engrain.judge.problem import Challenge, Problem
+from engrain.sandbox import Limits
 from engrain.support.errors import UserError
 
-_NO_VALIDATOR = "The package has no validator in Python or C++, so outputs are compared by tokens."
-_GROUP_FILES = ("testdata.yaml", "test_group.yaml")
+_NO_VALIDATOR = (
+    "The package has no validator that Engrain can run, so outputs are compared by tokens."
+)
+_GROUP_FILES = ("test_group.yaml", "testdata.yaml")
+_CONSTANT = re.compile(r"\{\{(\w+)(?:\.(\w+))?\}\}|\\constant\{(\w+)(?:\.(\w+))?\}")
+
+_Scalar = int | float | str
 
 
 class _Limits(BaseModel):
@@ -25,102 +31,110 @@ class _Limits(BaseModel):
 
 
 class _Settings(BaseModel):
+    """Those of the package, of a group of tests, or of one test."""
+
     type: str | list[str] = ""
     validation: str = ""
     limits: _Limits | None = None
-    validator_flags: str = ""
-    output_validator_flags: str = ""
-    output_validator_args: list[str | float] = []
+    constants: dict[str, _Scalar | dict[str, _Scalar]] = {}
+    args: list[_Scalar] = []
+    validator_flags: str | None = None
+    output_validator_flags: str | None = None
+    output_validator_args: list[_Scalar] | None = None
 
-    def flags(self) -> list[str]:
-        words = f"{self.validator_flags} {self.output_validator_flags}".split()
-        return words + [str(argument) for argument in self.output_validator_args]
+    def flags(self) -> tuple[str, ...] | None:
+        if self.output_validator_args is not None:
+            return tuple(map(str, self.output_validator_args))
+        words = (
+            self.output_validator_flags if self.validator_flags is None else self.validator_flags
+        )
+        return None if words is None else tuple(words.split())
+
+    def expand(self, text: str) -> str:
+        """`text` with each constant's value in place of its name. Unknown names stay."""
+
+        def value(found: re.Match[str]) -> str:
+            constant = self.constants.get(found[1] or found[3], {})
+            variants = constant if isinstance(constant, dict) else {"value": constant}
+            return str(variants.get(found[2] or found[4] or "value", found[0]))
+
+        return _CONSTANT.sub(value, text)
 
 
 def kattis_challenge(folder: Path) -> Challenge:
-    settings = _settings(folder / "problem.yaml")
-    sources = [
-        file
-        for pattern in ("problem.en.*", "problem.*")
-        for file in sorted(folder.glob(f"*statement/{pattern}"))
-        if file.suffix in (".md", ".tex")
-    ]
-    if not sources:
-        raise UserError(f"{folder} has no statement in text: add statement/problem.en.md.")
+    settings = _settings(folder / "problem.yaml", _Settings())
     kind = f"{settings.type} {settings.validation}"
     if unsupported := re.search("multi-pass|submit-answer", kind):
         raise UserError(f"{folder} is a {unsupported[0]} problem, which Engrain does not judge.")
     interactive = "interactive" in kind
     samples, secrets = (
-        read_pairs(folder / "data" / group, answers_needed=not interactive)
+        read_pairs(folder / "data" / group, (".ans", ".out"), answers_needed=not interactive)
         for group in ("sample", "secret")
     )
-    problem = stream_problem(folder.resolve().name, read_statement(sources[0]), [*samples.values()])
-    groups = {test.parent for test in samples | secrets}
-    flag_sets = sorted({(*settings.flags(), *_group_flags(group, folder)) for group in groups})
-    flags = [flag for each in flag_sets or [tuple(settings.flags())] for flag in each]
-    limits = settings.limits or _Limits()
-    if (folder / ".timelimit").is_file():
-        limits.time_limit = limits.time_limit or _number(read_text(folder / ".timelimit"), folder)
-    problem = replace(
-        problem,
-        limits=limits_or_defaults(limits.time_limit, limits.memory),
-        interactive=interactive,
-    )
-    if validator := package_validator(folder, flags):
-        if len(flag_sets) > 1:
-            raise UserError(
-                f"The groups of {folder} give its validator different flags: give them the same."
-            )
-        if interactive:
-            problem = replace(problem, interactor=validator, caveats=())
-        else:
-            problem = replace(problem, checker=validator, caveats=())
-    else:
-        problem = replace(problem, comparison=_comparison(problem.comparison, flags, folder))
-        if "custom" in settings.validation or any(folder.glob("output_validator*")):
-            problem = replace(problem, caveats=(_NO_VALIDATOR,))
-    return Challenge(problem, (*problem.public_tests, *secrets.values()))
-
-
-def _group_flags(group: Path, package: Path) -> list[str]:
-    """A group takes its parent's flags unless it has its own."""
-    while group != package:
-        for file in (group / name for name in _GROUP_FILES):
-            if file.is_file() and (flags := _settings(file).flags()):
-                return flags
-        group = group.parent
-    return []
-
-
-def _settings(path: Path) -> _Settings:
+    flags = {file: _flags(file, folder, settings) for file in samples | secrets}
+    usual, _ = (Counter(flags.values()).most_common(1) or [(settings.flags() or (), 0)])[0]
+    tests = [
+        test if flags[file] == usual else replace(test, flags=flags[file])
+        for file, test in (samples | secrets).items()
+    ]
+    statement = settings.expand(read_statement(_statement_file(folder)))
+    problem = stream_problem(folder.resolve().name, statement, tests[: len(samples)])
+    problem = replace(problem, limits=_limits(folder, settings), interactive=interactive)
     try:
-        stated = yaml.safe_load(read_text(path, most_mib=1)) or {}
+        problem = _with_validator(problem, folder, settings, usual)
+        for each in set(flags.values()):
+            problem.with_flags(each)
+    except ValueError as error:
+        raise UserError(f"Correct the validator's arguments in {folder}: {error}.") from None
+    return Challenge(problem, (*problem.public_tests, *tests[len(samples) :]))
+
+
+def _statement_file(folder: Path) -> Path:
+    for pattern in ("problem.en.*", "problem.*"):
+        for file in sorted(folder.glob(f"*statement/{pattern}")):
+            if file.suffix in (".md", ".tex"):
+                return file
+    raise UserError(f"{folder} has no statement in text: add statement/problem.en.md.")
+
+
+def _limits(folder: Path, settings: _Settings) -> Limits:
+    limits = settings.limits or _Limits()
+    if not limits.time_limit and (file := folder / ".timelimit").is_file():
+        if not re.fullmatch(r"\d*\.?\d+", text := read_text(file).strip()):
+            raise UserError(f"{file} has {text!r} for a number: correct it.")
+        limits.time_limit = float(text)
+    return limits_or_defaults(limits.time_limit, limits.memory)
+
+
+def _with_validator(
+    problem: Problem, folder: Path, settings: _Settings, flags: tuple[str, ...]
+) -> Problem:
+    if validator := package_validator(folder, flags):
+        companions = tuple((name, settings.expand(text)) for name, text in validator.companions)
+        validator = replace(validator, code=settings.expand(validator.code), companions=companions)
+        if problem.interactive:
+            return replace(problem, interactor=validator, caveats=())
+        return replace(problem, checker=validator, caveats=())
+    if "custom" in settings.validation or any(folder.glob("output_validator*")):
+        comparison = replace(problem.comparison, case="ignored")  # The statement is the best guess.
+        return replace(problem, comparison=comparison, caveats=(_NO_VALIDATOR,))
+    return replace(problem, comparison=Comparison.of_flags(flags))
+
+
+def _flags(test: Path, folder: Path, package: _Settings) -> tuple[str, ...]:
+    """The package's, and then the test's own or else those of the nearest group that has any."""
+    groups = (folder / group for group in test.relative_to(folder).parents[:-1])
+    files = [test.with_suffix(".yaml"), *(each / name for each in groups for name in _GROUP_FILES)]
+    stated = [_settings(file, package) for file in files if file.is_file()]
+    if test.with_suffix(".files").exists() or any(each.args for each in stated):
+        raise UserError(f"{test} comes with files or arguments, which Engrain does not pass on.")
+    nearest = next((each.flags() for each in stated if each.flags() is not None), None)
+    return (*(package.flags() or ()), *(nearest or ()))
+
+
+def _settings(path: Path, package: _Settings) -> _Settings:
+    try:
+        stated = yaml.safe_load(package.expand(read_text(path, most_mib=1))) or {}
         return _Settings.model_validate({k: v for k, v in stated.items() if v is not None})
     except (yaml.YAMLError, ValueError, AttributeError, RecursionError) as error:
         raise UserError(f"Correct {path}: {' '.join(str(error).split())[:200]}") from None
-
-
-def _comparison(stated: Comparison, flags: list[str], folder: Path) -> Comparison:
-    """Kattis ignores letter case unless told otherwise."""
-    comparison = replace(
-        stated,
-        case="exact" if "case_sensitive" in flags else "ignored",
-        exact_spacing="space_change_sensitive" in flags,
-    )
-    given = {flag: _number(value, folder) for flag, value in pairwise(flags) if "tolerance" in flag}
-    if not given:
-        return comparison
-    both = given.get("float_tolerance", 0.0)
-    return replace(
-        comparison,
-        absolute_tolerance=given.get("float_absolute_tolerance", both),
-        relative_tolerance=given.get("float_relative_tolerance", both),
-        real_answers=True,
-    )
-
-
-def _number(text: str, folder: Path) -> float:
-    if not re.fullmatch(r"\s*\d*\.?\d+([eE]-?\d\d?)?\s*", text):
-        raise UserError(f"The package {folder} has {text.strip()!r} for a number: correct it.")
-    return float(text)

@@ -2,18 +2,27 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from engrain.judge.compare import Comparison
-from engrain.judge.formats.files import read_text
+from engrain.judge.formats.files import read_pairs, read_text
 from engrain.judge.formats.statements import limits_or_defaults
 from engrain.judge.interfaces import Function, Streams
-from engrain.judge.languages import LANGUAGES
-from engrain.judge.problem import Checker, CodeTest, Convention, Problem, StreamTest, Test
-from engrain.sandbox import Limits, Runtime
+from engrain.judge.leetcode import LeetCodeClass
+from engrain.judge.problem import (
+    Challenge,
+    Checker,
+    CodeTest,
+    Convention,
+    Problem,
+    StreamTest,
+    Test,
+)
+from engrain.sandbox import Limits, language_named
 from engrain.support.errors import UserError, first_fault
 from engrain.support.files import write_atomically
 from engrain.support.inputs.documents import json_value
@@ -23,7 +32,7 @@ RULES_FILE = "judge.json"
 
 class _Checker(BaseModel):
     code: str
-    language: Runtime = "python"
+    language: str = "python"
     convention: Convention = "function"
     companions: dict[str, str] = {}
     flags: tuple[str, ...] = ()
@@ -37,7 +46,9 @@ class _Checker(BaseModel):
 
     def checker(self) -> Checker:
         companions = tuple(self.companions.items())
-        return Checker(self.code, LANGUAGES[self.language], self.convention, companions, self.flags)
+        return Checker(
+            self.code, language_named(self.language), self.convention, companions, self.flags
+        )
 
 
 class _Rules(BaseModel):
@@ -50,7 +61,9 @@ class _Rules(BaseModel):
     comparison: Comparison = Comparison()
     streams: Streams = Streams()
     function: Function | None = None
+    leetcode: LeetCodeClass | None = None
     function_tests: tuple[CodeTest, ...] = ()
+    test_flags: dict[str, tuple[str, ...]] = {}
     checker: _Checker | None = None
     interactor: _Checker | None = None
     interactive: bool = False
@@ -62,6 +75,7 @@ class _Rules(BaseModel):
 def save_tests(problem: Problem, tests: Sequence[Test], folder: Path) -> None:
     """Write `tests` and the rules of `problem` to `folder`, in place of any saved there before."""
     interface, saved_before = problem.interface, (folder / RULES_FILE).exists()
+    numbered = dict(enumerate((test for test in tests if isinstance(test, StreamTest)), 1))
     rules = _Rules(
         format=1,
         name=problem.name,
@@ -69,8 +83,12 @@ def save_tests(problem: Problem, tests: Sequence[Test], folder: Path) -> None:
         memory_mib=problem.limits.memory_mib,
         comparison=problem.comparison,
         streams=interface if isinstance(interface, Streams) else Streams(),
-        function=interface if isinstance(interface, Function) else None,
+        function=interface if type(interface) is Function else None,
+        leetcode=interface if isinstance(interface, LeetCodeClass) else None,
         function_tests=tuple(test for test in tests if isinstance(test, CodeTest)),
+        test_flags={
+            f"{n}.in": test.flags for n, test in numbered.items() if test.flags is not None
+        },
         checker=_Checker.of(problem.checker),
         interactor=_Checker.of(problem.interactor),
         interactive=problem.interactive,
@@ -85,13 +103,13 @@ def save_tests(problem: Problem, tests: Sequence[Test], folder: Path) -> None:
                 file.unlink()
     text = json.dumps(rules.model_dump(), indent=2, ensure_ascii=False)
     write_atomically(folder / RULES_FILE, text + "\n")
-    for number, test in enumerate((test for test in tests if isinstance(test, StreamTest)), 1):
+    for number, test in numbered.items():
         write_atomically(folder / f"{number}.out", test.output, durable=False)
         write_atomically(folder / f"{number}.in", test.input, durable=False)
 
 
-def saved_problem(path: Path) -> Problem:
-    """The problem that a `judge.json` describes. Tests in files of their own are not in it."""
+def saved_challenge(folder: Path) -> Challenge:
+    path = folder / RULES_FILE
     try:
         rules = _Rules.model_validate(json_value(read_text(path), str(path)))
     except ValidationError as error:
@@ -99,11 +117,15 @@ def saved_problem(path: Path) -> Problem:
         if fault["loc"] == ("format",) and fault["type"] != "missing":
             raise UserError(f"{path} is in a later format: update Engrain.") from None
         raise UserError(f"Correct {path}: {first_fault(error)}.") from None
-    return Problem(
+    tests: tuple[Test, ...] = rules.function_tests
+    if not (function := rules.leetcode or rules.function):
+        pairs = read_pairs(folder, answers_needed=not rules.interactive).items()
+        tests = tuple(replace(test, flags=rules.test_flags.get(file.name)) for file, test in pairs)
+    problem = Problem(
         rules.name,
         rules.statement,
-        rules.function or rules.streams,
-        rules.function_tests if rules.function else (),
+        function or rules.streams,
+        tests,
         limits_or_defaults(rules.seconds, rules.memory_mib),
         rules.comparison,
         rules.interactive,
@@ -112,3 +134,4 @@ def saved_problem(path: Path) -> Problem:
         rules.checker.checker() if rules.checker else None,
         rules.interactor.checker() if rules.interactor else None,
     )
+    return Challenge(problem, tests)

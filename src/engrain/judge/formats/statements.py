@@ -8,6 +8,7 @@ from pathlib import Path
 from engrain.judge.compare import Comparison
 from engrain.judge.formats.examples import find_examples, promises_examples
 from engrain.judge.formats.files import read_text, unix_lines
+from engrain.judge.formats.pages import as_markdown, page_problem
 from engrain.judge.interfaces import Streams
 from engrain.judge.problem import Challenge, Problem, StreamTest
 from engrain.sandbox import Limits
@@ -19,14 +20,17 @@ _AMOUNT = r"(?: per test)?[\s:*$|]{0,9}(\d+(?:[.,]\d+)?)\$? ?"
 _TIME = rf"(?:time limit|시간 제한|実行時間制限){_AMOUNT}(m?s|milli|초|秒)"
 _MEMORY = rf"(?:memory limit|메모리 제한|メモリ制限){_AMOUNT}([kmg])(?:i?b|ega|iga|ilo|ebi)"
 _ERROR = r"error|inaccuracy|precision|tolerance|accura|differ|오차|誤差"
-_SMALL_NUMBER = r"\b10\s*\^?\s*[{(]?\s*[-−–]\s*(\d\d?)\b|\b1e-0?(\d\d?)\b|\b0\.(0+)1\b"
+_SMALL_NUMBER = (
+    r"\b10\s*(?:\^|\*\*|<sup>)?\s*[{(]?\s*[-−–]\s*(\d\d?)\b|\b1e-0?(\d\d?)\b|\b0\.(0+)1\b"
+)
 _ANY_CASE = r"\b(?:print|output)\b[^.]{0,60}\bin (?:any|arbitrary|either) (?:letter )?case"
 _INTERACTIVE = (
     r"\b(?:this|the problem) is an? interactive\b|\bproblem is interactive\b"
     r"|^(?:[#* \\-]*|\\section\*?\{)interaction[*} -]*$|인터랙티브 문제"
 )
 _SEVERAL_ANSWERS = (
-    r"\b(?:print|output) any(?: one)?(?: of them| such| valid|\.)|\bany of them (?:will|is|can)"
+    r"(?<!not )(?<!n't )\b(?:print|output) any\b(?! (?:extra|other|trailing|leading|space|letter))"
+    r"|\bany of them (?:will|is|can)|\bany (?:\w+ ){1,3}(?:will be|is) (?:accepted|considered correct)"
     r"|\b(?:multiple|several|many) (?:possible |valid |correct |optimal )?(?:answers|solutions)"
     r"[^.]{0,60}\bany\b|아무\s?(?:거나|것이나)|(?:どれ|いずれ)を出力して"
 )
@@ -37,7 +41,8 @@ _POLYGON_HEADER = re.compile(
 
 def statement_challenge(text: str, name: str = "problem") -> Challenge:
     """A statement that holds its own examples, if it has any."""
-    problem = stream_problem(name, text)
+    text = as_markdown(checked_statement(name, text))
+    problem = page_problem(name, text) or stream_problem(name, text)
     return Challenge(problem, problem.public_tests)
 
 
@@ -128,15 +133,21 @@ def limits_or_defaults(seconds: float | None, memory_mib: float | None) -> Limit
 
 
 def _streams(statement: str) -> Streams:
-    """Codeforces names the files in a header, where it would say "standard input"."""
-    header, sides = statement[:400], ("input", "output")
-    names = (_says(rf"^{side}[\s:]*(\w+\.(?:txt|in|out))$", header) for side in sides)
-    return Streams(*(name[1] if name else None for name in names))
+    """Codeforces names the files in a header, where it would say "standard input". USACO says so."""
+
+    def file_of(side: str) -> str | None:
+        in_header = _says(rf"^{side}[\s:]*(\w+\.(?:txt|in|out))$", statement[:400])
+        named = in_header or _says(
+            rf"^\W*(?:sample )?{side}(?: format)? \(file ([\w.]+)\)", statement
+        )
+        return named[1] if named else None
+
+    return Streams(file_of("input"), file_of("output"))
 
 
 def _comparison(statement: str, examples: Sequence[StreamTest]) -> Comparison:
     stated = None
-    for sentence in re.split(r"\.\s|\n\n", statement):
+    for sentence in re.split(r"\.\s|\n\n", unicodedata.normalize("NFKC", statement)):  # 10⁻⁵
         if _says(_ERROR, sentence) and (number := _says(_SMALL_NUMBER, sentence)):
             stated = float(f"1e-{number[1] or number[2] or len(number[3]) + 1}")
     decimals = any(re.search(r"(?<!\S)-?\d+\.\d+(?!\S)", test.output) for test in examples)

@@ -4,12 +4,22 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
+from engrain.judge.formats.pages import page_problem
 from engrain.judge.formats.statements import checked_statement
-from engrain.judge.interfaces import Function, is_unwritten, names_used
+from engrain.judge.interfaces import Function, is_unwritten
+from engrain.judge.leetcode import LeetCodeClass, with_implied_imports
 from engrain.judge.problem import Challenge, CodeTest, Problem
+from engrain.judge.splice import names_used
 from engrain.support.errors import UserError
-from engrain.support.python import NOT_PYTHON, parse_python, parse_quietly
+from engrain.support.python import (
+    NOT_A_LITERAL,
+    NOT_PYTHON,
+    parse_literal,
+    parse_python,
+    parse_quietly,
+)
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -19,6 +29,10 @@ _TEST_RUNNERS = {"doctest", "unittest", "pytest"}
 
 def stub_challenge(source: str, name: str) -> Challenge:
     source = checked_statement(name, source)
+    if re.search(r"(?m)^class Solution\b", source):
+        if problem := _leetcode_problem(name, source):
+            return Challenge(problem, problem.public_tests)
+        source = with_implied_imports(source)
     tree = parse_python(source) or parse_python(f"{source}\n    ...")
     definitions = [node for node in tree.body if isinstance(node, Definition)] if tree else []
     if not tree or not definitions:
@@ -35,8 +49,36 @@ def stub_challenge(source: str, name: str) -> Challenge:
         raise UserError(f"{name}.py has an expression too long to read: split it up.") from None
     tests = (*_doctests(tree, name), *_assert_tests(tree, target.name, testers))
     given = "\n".join(source.split("\n")[: written_for_use[-1].end_lineno])
-    problem = Problem(name, f"```python\n{source}\n```", Function(target.name, given), tests)
-    return Challenge(problem, tests)
+    interface = Function(target.name, given, source.removeprefix(given) + "\n")
+    return Challenge(Problem(name, f"```python\n{source}\n```", interface, tests), tests)
+
+
+def _leetcode_problem(name: str, source: str) -> Problem | None:
+    """Starter code, with the page in comments, or with tests that only call it on literals."""
+    tree = parse_python(source)
+    tests = [*_doctests(tree, name), *_assert_tests(tree, "Solution", [])] if tree else []
+    problem = page_problem(name, re.sub(r"(?m)^# ?", "", source))
+    if not problem or not isinstance(interface := problem.interface, LeetCodeClass):
+        return None
+    calls = [_plain_call(test, interface.name) for test in tests]
+    if None in calls or (tree and re.search(r"(?m)^def ", source)):
+        return None
+    examples = (*problem.public_tests, *(interface.test(*call) for call in calls if call))
+    return replace(problem, statement=f"```python\n{source}\n```", public_tests=examples)
+
+
+def _plain_call(test: CodeTest, method: str) -> tuple[list[object], object] | None:
+    """The arguments and the answer of `Solution().method(...)`, shown or asserted."""
+    code = test.code if test.shows is None else f"assert {test.code.strip()} == ({test.shows})"
+    match parse_python(code):
+        case ast.Module(
+            [ast.Assert(ast.Compare(ast.Call(called, given, []), [ast.Eq()], [answer]))]
+        ):
+            *values, expected = map(parse_literal, [*given, answer])
+            is_plain = NOT_A_LITERAL not in [*values, expected] and not isinstance(expected, tuple)
+            if is_plain and ast.unparse(called) == f"Solution().{method}":
+                return values, expected
+    return None
 
 
 def _syntax_fault(source: str) -> str:

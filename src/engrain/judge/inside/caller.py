@@ -65,11 +65,11 @@ def _other(value: Any) -> str:
     return f"{name}(**{canonical(getattr(value, '__dict__', {}))})"
 
 
-def print_value(style: str, expression: str, code: str) -> None:
+def print_value(style: str, expression: str, code: str, **given: object) -> None:
     """Import `code` as a module and evaluate `expression` in it. What it prints is dropped."""
     results = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    module = import_solution(code)
+    module = import_solution(code, **given)
     try:
         value = eval(expression, vars(module))
         if style == "canonical" and type(value).__name__ == "coroutine":

@@ -7,9 +7,10 @@ _SOLUTION = "<solution>"
 _source: list[str] = []
 
 
-def import_solution(code: str) -> ModuleType:
-    """Import `code` as a module, or exit with the reason."""
+def import_solution(code: str, **given: object) -> ModuleType:
+    """Import `code` as a module that starts with the `given` names, or exit with the reason."""
     module = sys.modules["solution"] = ModuleType("solution")
+    vars(module).update(given)
     _source[:] = code.splitlines(keepends=True)
     try:
         exec(compile(code, _SOLUTION, "exec"), vars(module))

@@ -15,7 +15,9 @@ _REACH = 16
 _PYTHON_TAGS = ("python", "py", "python3", "py3")
 _PYTHON_WORD = re.compile(r"^[ \t]*+(def|import|for|print|return)\b", re.MULTILINE)
 _STATEMENT_END = re.compile(r"[;{][ \t]*+$|^[ \t]*+#include\b", re.MULTILINE)
-_BARE_CPP = re.compile(r"\s*+(#\s*+(include|pragma|define)|using|int|/[/*]).*\}\s*+", re.DOTALL)
+_BARE_CPP = re.compile(
+    r"\s*+(#\s*+(include|pragma|define)|using|int|import|public|/[/*]).*\}\s*+", re.DOTALL
+)
 
 
 def code_form(

@@ -38,7 +38,9 @@ _LOADERS = (
 class Confinement:
     """Prepared once in the worker, so that each program only has to `enter` it."""
 
-    def __init__(self, kind: str, readable: tuple[str, ...], scratch: str) -> None:
+    def __init__(
+        self, kind: str, readable: tuple[str, ...], listable: tuple[str, ...], scratch: str
+    ) -> None:
         machine = os.uname().machine
         if machine not in seccomp.ARCHITECTURES or sys.maxsize < 2**32:
             raise OSError("the system-call filter is for 64-bit Python on x86-64 or Arm only")
@@ -47,11 +49,12 @@ class Confinement:
         self._steps = ctypes.create_string_buffer(steps, len(steps))
         self._filter = struct.pack("HP", len(steps) // 8, ctypes.addressof(self._steps))
         self._install = _PR_SET_SECCOMP, _long(_SECCOMP_MODE_FILTER), self._filter
-        rights = dict.fromkeys([*readable, *_SYSTEM_FOLDERS], _READ | _LIST)
+        rights = dict.fromkeys(listable, _LIST)
+        rights |= dict.fromkeys([*readable, *_SYSTEM_FOLDERS], _READ | _LIST)
         rights |= dict.fromkeys(_SYSTEM_FILES, _READ)
         if kind != "python":
             rights |= dict.fromkeys(_LOADERS, _READ | _EXECUTE)
-        if kind == "compiler":
+        if kind in ("compiler", "runtime"):
             rights |= dict.fromkeys(filter(os.path.isfile, readable), _READ | _EXECUTE)
         self._ruleset = _ruleset(rights | {os.devnull: _READ | _WRITE, scratch: _SCRATCH_RIGHTS})
         _check(_prctl(_PR_SET_NO_NEW_PRIVS, *map(_long, (1, 0, 0, 0))), "no_new_privs")

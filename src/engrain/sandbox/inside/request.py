@@ -30,6 +30,8 @@ class RunRequest:
         }
         if kind == "compiler":  # Only the driver is watched, and its passes do the work.
             wanted[resource.RLIMIT_AS] = memory
+        if kind == "runtime":  # It reserves a large stack for each thread, and limits its own heap.
+            del wanted[resource.RLIMIT_AS]
         if kind == "native":  # As on contest judges, recursion may use all of the memory.
             wanted[resource.RLIMIT_STACK] = memory
         self.hard_limits = [(limit, within_ceiling(limit, most)) for limit, most in wanted.items()]

@@ -38,6 +38,7 @@ _TO_FORK = " fork:57:- vfork:58:- wait4:61:260 pipe:22:-"
 _CALLS_BY_KIND = {
     "python": _ALLOWED,
     "native": _ALLOWED + _TO_START,
+    "runtime": _ALLOWED + _TO_START + " fchdir:81:50 getcpu:309:168",
     "compiler": _ALLOWED + _TO_START + _TO_FORK,
 }
 

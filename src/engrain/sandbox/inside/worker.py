@@ -75,8 +75,11 @@ class ForkServer:
             os.execvp("sh", ["sh", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', self._folder])
 
     def _prepare(self) -> None:
+        with open(f"{self._folder}/environment", "rb") as file:
+            preloaded, self._readable, self._listable = marshal.load(file)
         for module in _COMMON_MODULES:
             __import__(module)
+        _preload(preloaded)
         os.set_inheritable(self._control.fileno(), False)
         for kind, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)):
             resource.setrlimit(kind, within_ceiling(kind, most))
@@ -90,8 +93,10 @@ class ForkServer:
     def _confinement(self, request: RunRequest) -> Confinement:
         key = kind, readable = request.kind, request.readable
         if key not in self._confinements:
-            readable = (self._sources, *_python_folders()) if kind == "python" else readable
-            self._confinements[key] = Confinement(kind, readable, self._scratch)
+            if kind == "python":
+                readable = (*_python_folders(), *self._readable)
+            readable = (self._sources, *readable) if kind in ("python", "runtime") else readable
+            self._confinements[key] = Confinement(kind, readable, self._listable, self._scratch)
         return self._confinements[key]
 
     def _become_program(
@@ -111,6 +116,7 @@ class ForkServer:
                 if request.kind != "python":
                     self._execute(request, image, streams)
                 code = marshal.loads(os.pread(image, os.fstat(image).st_size, 0))
+                code = compile(code, PROGRAM, "exec") if isinstance(code, str) else code
             except Exception as error:
                 self._control.send(f"{BROKEN}{error}".encode())
                 raise
@@ -171,6 +177,15 @@ class ForkServer:
 @lru_cache(maxsize=8)
 def _read(message: bytes) -> RunRequest:
     return RunRequest(*marshal.loads(message))
+
+
+def _preload(names: tuple[str, ...]) -> None:
+    """A module that fails here is left for a program to import, and to report."""
+    for name in names:
+        try:
+            __import__(name)
+        except BaseException:
+            continue
 
 
 def _python_folders() -> tuple[str, ...]:

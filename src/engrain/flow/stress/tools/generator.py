@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import cycle, islice
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -37,6 +37,11 @@ class Generator:
         self._seeds: dict[str, _Seed] = {}
         self.fault = ""
         self.small = self._make([_Seed(size) for size in _SIZES * _INPUTS_A_SIZE])
+
+    def more(self, count: int, round_number: int) -> list[str]:
+        """About so many further inputs, which differ from round to round."""
+        sizes = islice(cycle(_SIZES), count)
+        return self._make(list(map(_Seed, sizes)), first_seed=round_number << 20)
 
     @property
     def largest(self) -> list[str]:
@@ -75,8 +80,8 @@ class Generator:
                 break
         return given
 
-    def _make(self, seeds: Sequence[_Seed]) -> list[str]:
-        run = self._run("small", [(seed.size, seed.draws) for seed in seeds])
+    def _make(self, seeds: Sequence[_Seed], first_seed: int = 0) -> list[str]:
+        run = self._run("small", [(seed.size, seed.draws) for seed in seeds], first_seed)
         try:
             made = {text: _Seed(size, draws) for text, size, draws in json.loads(run.output)}
         except (ValueError, TypeError):

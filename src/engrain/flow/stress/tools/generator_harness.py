@@ -52,12 +52,14 @@ class Recorded(Steady):
         return self.getrandbits(53) / 2**53
 
 
-def small(code: str, function: str | None, recipes: list[tuple[int, list[int] | None]]) -> None:
+def small(
+    code: str, function: str | None, recipes: list[tuple[int, list[int] | None]], first_seed: int
+) -> None:
     """Print each input that is made from a size and a script, with that size and its draws."""
     _draw_only_from(source := Recorded())
     source.begin(0, None)
     names, made, fault = load_definitions(ast.parse(code)), [], "its inputs are not small"
-    for seed, (size, script) in enumerate(recipes):
+    for seed, (size, script) in enumerate(recipes, first_seed):
         source.begin(seed, script)
         try:
             text = _as_input(_call(names, "generate", size), function, "generate")

@@ -11,7 +11,7 @@ from functools import cache
 from engrain.sandbox.types import SandboxError
 
 # Contest programs look for ONLINE_JUDGE before they open files of their author's.
-FLAGS = ("-std=gnu++20", "-O2", "-pthread", "-DONLINE_JUDGE", "-w", "-fmax-errors=5")
+FLAGS = ("-O2", "-pthread", "-DONLINE_JUDGE", "-w", "-fmax-errors=5")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _toolchain_on(path: str) -> Toolchain:
     def locate(program: str) -> str:
         return os.path.abspath(shutil.which(program, path=path) or program)
 
-    report = ask(*FLAGS, "-v", "-fsyntax-only", "-xc++", os.devnull)
+    report = ask("-std=gnu++20", *FLAGS, "-v", "-fsyntax-only", "-xc++", os.devnull)
     settings = dict(re.findall(r"^([A-Z_]+)=(.*)", report, re.MULTILINE))
     if not {"COLLECT_GCC", "COMPILER_PATH", "LIBRARY_PATH"} <= settings.keys():
         raise SandboxError(f"{found} is not GCC: put g++ 10 or later first on your PATH.")

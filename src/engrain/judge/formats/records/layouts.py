@@ -1,22 +1,27 @@
-"""Problems as JSON: CodeContests, Competitive Companion, HumanEval and MBPP."""
+"""Problems as JSON: which layout a record has, and those of contests and plain functions."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import compress, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
 from engrain.judge.formats.files import read_text, unix_lines
-from engrain.judge.formats.functions import humaneval_challenge, mbpp_challenge
-from engrain.judge.formats.record_files import Record
+from engrain.judge.formats.records.benchmarks import AppsRecord, LeetCodeRecord, LiveCodeBenchRecord
+from engrain.judge.formats.records.evalplus import plus_tests
+from engrain.judge.formats.records.files import Record
+from engrain.judge.formats.records.functions import humaneval_challenge, mbpp_challenge
 from engrain.judge.formats.statements import limits_or_defaults, read_statement, stream_problem
 from engrain.judge.interfaces import Streams
-from engrain.judge.problem import Challenge, StreamTest
+from engrain.judge.problem import Challenge, CodeTest, StreamTest
+from engrain.sandbox import Limits
 from engrain.support.errors import UserError, first_fault
 
 STATEMENT_SUFFIXES = (".md", ".markdown", ".txt", ".tex", ".rst", ".html")
+_SECONDS_FOR_PLUS_TESTS = 20
 
 
 class _Tests(BaseModel):
@@ -112,9 +117,15 @@ class _HumanEval(BaseModel):
     prompt: str
     entry_point: str
     test: str
+    canonical_solution: str = ""
 
     def challenge(self, name: str, path: Path) -> Challenge:
-        return humaneval_challenge(name, self.prompt, self.entry_point, self.test)
+        challenge = humaneval_challenge(name, self.prompt, self.entry_point, self.test)
+        if "def assertion(" in self.test:  # HumanEval+, as it is on the hub.
+            challenge = _with_plus_tests(challenge, ())
+        return _with_reference(
+            challenge, self.canonical_solution and self.prompt + self.canonical_solution
+        )
 
 
 class _MBPP(BaseModel):
@@ -122,18 +133,69 @@ class _MBPP(BaseModel):
     test_list: list[str] = Field(min_length=1)
     test_imports: list[str] = []
     test_setup_code: str = ""
+    code: str = ""
+    test: str = ""
+    """MBPP+ on the hub has all its tests here."""
 
     def challenge(self, name: str, path: Path) -> Challenge:
         setup = [code for code in (*self.test_imports, self.test_setup_code) if code]
-        return mbpp_challenge(name, self.text, self.test_list, setup)
+        challenge = mbpp_challenge(name, self.text, self.test_list, setup)
+        if self.test:
+            challenge = _with_plus_tests(challenge, [CodeTest(self.test, setup=tuple(setup))])
+        return _with_reference(challenge, self.code)
 
 
-_FORMAT_BY_KEY: dict[str, type[_CodeContests | _Companion | _HumanEval | _MBPP]] = {
-    "entry_point": _HumanEval,
-    "test_list": _MBPP,
-    "description": _CodeContests,
-    "tests": _Companion,
+class _EvalPlus(BaseModel):
+    prompt: str
+    entry_point: str
+    canonical_solution: str
+    base_input: list[list[Any]]
+    plus_input: list[list[Any]] | dict[str, Any]
+    """An empty one may be written as an object."""
+    atol: float = 0
+    assertion: str = ""
+    """MBPP's asserts."""
+
+    def challenge(self, name: str, path: Path) -> Challenge:
+        asserts = re.findall(r"(?m)^assert .*", self.assertion)
+        if asserts:
+            challenge = mbpp_challenge(
+                name, self.prompt.strip('" \n'), asserts[:1], ["import math"]
+            )
+        else:
+            challenge = humaneval_challenge(name, self.prompt, self.entry_point, "")
+        reference = self.prompt + self.canonical_solution
+        inputs = [*self.base_input, *(self.plus_input if isinstance(self.plus_input, list) else ())]
+        tests = plus_tests(self.entry_point, reference, inputs, self.atol, asserts)
+        return _with_reference(_with_plus_tests(replace(challenge, tests=()), tests), reference)
+
+
+class _Layout(Protocol):
+    def challenge(self, name: str, path: Path) -> Challenge: ...
+
+
+_LAYOUT_BY_KEY: dict[str, Callable[[Record], _Layout]] = {
+    "question_content": LiveCodeBenchRecord.model_validate,
+    "plus_input": _EvalPlus.model_validate,
+    "problem_description": LeetCodeRecord.model_validate,
+    "query": LeetCodeRecord.model_validate,
+    "entry_point": _HumanEval.model_validate,
+    "test_list": _MBPP.model_validate,
+    "description": _CodeContests.model_validate,
+    "question": AppsRecord.model_validate,
+    "tests": _Companion.model_validate,
 }
+_NAME_KEYS = ("name", "task_id", "question_id", "problem_id")
+
+
+def _with_reference(challenge: Challenge, code: str) -> Challenge:
+    return replace(challenge, references=(code,) if code else ())
+
+
+def _with_plus_tests(challenge: Challenge, tests: Sequence[CodeTest]) -> Challenge:
+    """Each of these makes many calls, some of them on large inputs."""
+    problem = replace(challenge.problem, limits=Limits(_SECONDS_FOR_PLUS_TESTS, 4096))
+    return Challenge(problem, (*challenge.tests, *tests))
 
 
 def holds_a_problem(path: Path) -> bool:
@@ -142,20 +204,28 @@ def holds_a_problem(path: Path) -> bool:
 
 
 def record_name(record: Record, path: Path) -> str:
-    return str(record.get("name") or record.get("task_id", path.stem))
+    return next(
+        (str(record[key]) for key in _NAME_KEYS if record.get(key) not in (None, "")), path.stem
+    )
 
 
 def record_challenge(record: Record, path: Path) -> Challenge:
     name = record_name(record, path)
-    key = next((key for key in _FORMAT_BY_KEY if key in record), None)
+    key = next((key for key in _LAYOUT_BY_KEY if key in record), None)
     if key is None:
         raise UserError(f'{path} is in no known format: give {name} a "description".')
     if key == "description" and "tests" in record:
         record = {"public_tests": record["tests"]} | record
+    if key == "entry_point" and not str(record[key]).isidentifier():
+        raise UserError(
+            f'{name} in {path} has tests and no problem: give it a "problem_description".'
+        )
     try:
-        return _FORMAT_BY_KEY[key].model_validate(record).challenge(name, path)
+        return _LAYOUT_BY_KEY[key](record).challenge(name, path)
     except ValidationError as error:
         raise UserError(f"Correct {name} in {path}: {first_fault(error)}.") from None
+    except ValueError as error:
+        raise UserError(f"Correct the tests of {name} in {path}: {error}.") from None
 
 
 def statement_beside(path: Path) -> Path | None:

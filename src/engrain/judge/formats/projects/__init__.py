@@ -1,0 +1,1 @@
+"""A function inside a project, as a problem."""

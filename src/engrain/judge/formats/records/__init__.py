@@ -1,0 +1,1 @@
+"""Problems as the records of a data set."""

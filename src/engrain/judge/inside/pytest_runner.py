@@ -1,0 +1,186 @@
+"""Runs a project's tests with other code in place of one module, and reports a line for each.
+
+It runs on the project's Python, from 3.10. Standard input holds what `run_round` tells it.
+"""
+
+import ast
+import builtins
+import importlib
+import inspect
+import io
+import json
+import linecache
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
+from importlib.util import find_spec
+from typing import Any
+
+import pytest
+
+_LONGEST_DETAIL = 2500
+_MOST_TIMEOUTS = 2
+_MARK = "_engrain_called"
+_PLUGINS_OFF = {"xdist": "-n0", "pytest_cov": "--no-cov", "pytest_randomly": "-pno:randomly"}
+
+
+class _OutOfTime(BaseException):
+    """No `except Exception` in the function may swallow it."""
+
+
+class _Reporter:
+    """A plugin of pytest's."""
+
+    def __init__(self, told: dict[str, Any]) -> None:
+        self._told, self._results = told, os.fdopen(os.dup(1), "w", buffering=1)
+        self._phases: list[Any] = []
+        self._timeouts, self._called, self._called_at_import = 0, False, False
+        setattr(builtins, _MARK, lambda: setattr(self, "_called", True))
+        signal.signal(signal.SIGALRM, self._interrupt)
+
+    def report(self, node: str, verdict: str | None, detail: str = "", **more: Any) -> None:
+        detail = detail.replace(f"{self._told['root']}/", "")[-_LONGEST_DETAIL:]
+        called = self._called or self._called_at_import
+        line = {"node": node, "verdict": verdict, "detail": detail, "called": called, **more}
+        print(json.dumps(line), file=self._results)
+
+    def start_clock(self) -> None:
+        self._called, self._phases, self._is_late = False, [], False
+        signal.setitimer(signal.ITIMER_REAL, self._told["seconds"], 0.5)
+
+    def stop_clock(self, node: str, verdict: str | None, detail: str, **more: Any) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        late = "timeout", f"it took more than {self._told['seconds']:.0f} s"
+        self.report(node, *(late if self._is_late else (verdict, detail)), **more)
+        self._timeouts += self._is_late
+        if self._timeouts == _MOST_TIMEOUTS and not self._told["survey"]:
+            self.report("", *late)
+            os._exit(0)
+
+    def _interrupt(self, *_: object) -> None:
+        self._is_late = True
+        raise _OutOfTime
+
+    def pytest_collection_finish(self) -> None:
+        self._called_at_import = self._called
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self.report("", "error", report.longreprtext)
+            os._exit(0)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._phases.append(report)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+        self.start_clock()
+        yield
+        failed = next((phase for phase in self._phases if phase.failed), None)
+        skipped = any(each.skipped or hasattr(each, "wasxfail") for each in self._phases)
+        verdict = "wrong" if failed else None if skipped else "accepted"
+        more: dict[str, Any] = {"seconds": sum(phase.duration for phase in self._phases)}
+        if self._told["survey"] and (failed or self._called):
+            more["source"] = _source_of(item)
+        self.stop_clock(item.nodeid, verdict, failed.longreprtext if failed else "", **more)
+
+
+def _source_of(item: Any) -> str:
+    try:
+        return inspect.getsource(item.function)
+    except (AttributeError, OSError, TypeError):
+        return ""
+
+
+def _substitute(told: dict[str, Any]) -> None:
+    """Have the module's file, by whatever name it is imported, give the other code."""
+    file, code, read_code = told["file"], told["code"], SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> Any:
+        if os.path.realpath(loader.path) != file:
+            return read_code(loader, name)
+        linecache.cache[loader.path] = (0, None, code.splitlines(keepends=True), loader.path)
+        tree = ast.parse(code, loader.path)
+        return compile(_marked(tree, told["name"]) if told["survey"] else tree, loader.path, "exec")
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    package = told["module"].partition(".")[0]
+    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+        del sys.modules[name]  # A plugin of pytest's has imported it.
+
+
+def _marked(tree: ast.Module, name: str) -> ast.Module:
+    """With a call at the start of the function, which tells that it ran."""
+    *owners, own = name.split(".")
+    scope: ast.AST = tree
+    for owner in owners:
+        scope = next(n for n in ast.walk(scope) if isinstance(n, ast.ClassDef) and n.name == owner)
+    classes = (n for n in ast.walk(scope) if isinstance(n, ast.ClassDef) and n is not scope)
+    methods = {method for each in classes for method in each.body}
+    for node in ast.walk(scope):
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        if is_function and getattr(node, "name", "") == own and node not in methods:
+            mark = ast.Expr(ast.Call(ast.Name(_MARK, ast.Load()), [], []))
+            body: list[ast.stmt] = vars(node)["body"]
+            body.insert(ast.get_docstring(node) is not None, ast.copy_location(mark, node))  # type: ignore[arg-type]
+    return ast.fix_missing_locations(tree)
+
+
+def _run_doctest(told: dict[str, Any], reporter: _Reporter) -> None:
+    import doctest
+
+    reporter.start_clock()
+    start, said = time.monotonic(), io.StringIO()
+    try:
+        names = dict(vars(importlib.import_module(told["module"])))
+        test = doctest.DocTestParser().get_doctest(told["docstring"], names, told["name"], None, 0)
+        flags = doctest.ELLIPSIS | doctest.REPORT_ONLY_FIRST_FAILURE
+        failed = doctest.DocTestRunner(verbose=False, optionflags=flags).run(test, out=said.write)[
+            0
+        ]
+    except BaseException as error:
+        failed = said.write(repr(error))
+    verdict, seconds = "wrong" if failed else "accepted", time.monotonic() - start
+    reporter.stop_clock(
+        "doctest", verdict, said.getvalue(), seconds=seconds, source=told["docstring"]
+    )
+
+
+def _libraries() -> list[str]:
+    """The imported modules that are installed, and are not the project's."""
+    homes = tuple(f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix))
+    files = (
+        (name, getattr(module, "__dict__", {}).get("__file__"))
+        for name, module in [*sys.modules.items()]
+    )
+    return [name for name, file in files if isinstance(file, str) and file.startswith(homes)]
+
+
+def main() -> None:
+    told = json.load(sys.stdin)
+    reporter, scratch = _Reporter(told), os.getcwd()
+    os.dup2(2, 1)
+    os.chdir(told["root"])
+    sys.path[:0] = [told["import_path"], told["root"]]
+    _substitute(told)
+    options = [
+        *("-qq", "--tb=short", "--no-summary", "--maxfail=0", "-pno:cacheprovider"),
+        *(f"--basetemp={scratch}/pytest", "-Wignore::pytest.PytestAssertRewriteWarning"),
+        *(option for plugin, option in _PLUGINS_OFF.items() if find_spec(plugin)),
+    ]
+    status = pytest.main([*options, *told["arguments"]], [reporter]) if told["arguments"] else 0
+    if status > pytest.ExitCode.TESTS_FAILED and status != pytest.ExitCode.NO_TESTS_COLLECTED:
+        sys.exit(status)
+    if ">>>" in told["docstring"]:
+        _run_doctest(told, reporter)
+    if told["survey"]:
+        reporter.report("libraries", None, libraries=_libraries())
+    sys.stdout.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

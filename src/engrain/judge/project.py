@@ -1,0 +1,111 @@
+"""A function inside a project, which the project's own tests judge."""
+
+import json
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pydantic import BaseModel, ValidationError
+
+from engrain.judge.interfaces import Function
+from engrain.judge.problem import CodeTest
+from engrain.judge.splice import splice
+from engrain.judge.verdicts import Result, Verdict, result_of
+from engrain.sandbox import Environment, Job, Language, Limits, Sandbox, script
+
+_TOLD = ("name", "root", "file", "module", "docstring", "import_path")
+
+
+@dataclass(frozen=True)
+class ProjectTest(CodeTest):
+    """`code` is only shown."""
+
+    node: str = ""
+    """As pytest names it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectFunction(Function):
+    """`stub` is the whole module, and `name` may be a method's, such as `Cart.total`."""
+
+    root: str
+    file: str
+    module: str
+    docstring: str
+    import_path: str
+    """The folder from which `module` is imported."""
+    pytest_arguments: tuple[str, ...]
+    environment: Environment
+    seconds_in_all: float = 0.0
+    """A bound on a round of tests, from the time that they took at first."""
+
+    @property
+    def goal(self) -> str:
+        return f"`{self.name}` alone, with any helpers nested inside it,"
+
+    def hallmark(self, language: Language) -> str:
+        return Function(self.name.rpartition(".")[2]).hallmark(language)
+
+    def from_reply(self, code: str) -> str:
+        """A reply that cannot be spliced stands for the module, and fails as that."""
+        return splice(self.stub, [self.name], code) or code
+
+
+class TestReport(BaseModel):
+    node: str
+    """Empty where the tests could not be collected."""
+    verdict: Verdict | None
+    """None for a test that was skipped."""
+    detail: str = ""
+    seconds: float = 0.0
+    called: bool = False
+    """Whether it ran the function."""
+    source: str = ""
+    libraries: list[str] = []
+
+
+def run_round(
+    sandbox: Sandbox, function: ProjectFunction, code: str, seconds: float, survey: bool = False
+) -> list[TestReport]:
+    """Run every test once, each within `seconds`, with `code` in place of the module.
+
+    A `survey` also finds which tests call the function, and which libraries they import.
+    """
+    told = {key: getattr(function, key) for key in _TOLD}
+    told |= {"arguments": function.pytest_arguments, "code": code, "seconds": seconds}
+    limits = Limits(3600 if survey else 4 * seconds + 60 + function.seconds_in_all, 8192, 1024)
+    program = script("engrain.judge.inside.pytest_runner")
+    job = Job(
+        program, json.dumps(told | {"survey": survey}), limits, environment=function.environment
+    )
+    run, reports = sandbox.run(job), []
+    for line in run.output.splitlines():
+        try:
+            reports.append(TestReport.model_validate_json(line))
+        except ValidationError:
+            continue
+    if run.failed:
+        ending = result_of(run, limits)
+        reports.append(TestReport(node="", verdict=ending.verdict, detail=ending.detail))
+    return reports
+
+
+class Rounds:
+    """Gives each test's result from one round of all of them, which threads share."""
+
+    def __init__(self, sandbox: Sandbox, function: ProjectFunction, seconds: float) -> None:
+        self._lock, self._lock_for = threading.Lock(), lru_cache(64)(lambda _: threading.Lock())
+        self._reports = lru_cache(64)(
+            lambda code: {each.node: each for each in run_round(sandbox, function, code, seconds)}
+        )
+
+    def result(self, code: str, test: ProjectTest) -> Result:
+        with self._lock:
+            lock = self._lock_for(code)
+        with lock:
+            reports = self._reports(code)
+        if not (report := reports.get(test.node) or reports.get("")):
+            return Result("error", "The tests ended before this one was run.")
+        if not report.verdict:
+            return Result("wrong", "It made the test skip.")
+        return Result(report.verdict, report.detail, "", report.seconds)
