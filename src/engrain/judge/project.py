@@ -2,8 +2,9 @@
 
 import json
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,7 +14,9 @@ from engrain.judge.splice import splice
 from engrain.judge.verdicts import Result, Verdict, result_of
 from engrain.sandbox import Environment, Job, Language, Limits, Sandbox, script
 
-_TOLD = ("name", "root", "file", "module", "docstring", "import_path")
+Aim = Literal["verdicts", "survey", "bytecode"]
+
+_TOLD = ("name", "root", "file", "module", "docstring", "import_path", "bytecode")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class ProjectFunction(Function):
     environment: Environment
     seconds_in_all: float = 0.0
     """A bound on a round of tests, from the time that they took at first."""
+    bytecode: str = field(default="{}", repr=False)
+    """What Python and pytest would have cached of the project, had they been let write to it."""
 
     @property
     def goal(self) -> str:
@@ -62,22 +67,24 @@ class TestReport(BaseModel):
     """Whether it ran the function."""
     source: str = ""
     libraries: list[str] = []
+    bytecode: str = "{}"
 
 
 def run_round(
-    sandbox: Sandbox, function: ProjectFunction, code: str, seconds: float, survey: bool = False
+    sandbox: Sandbox, function: ProjectFunction, code: str, seconds: float, aim: Aim = "verdicts"
 ) -> list[TestReport]:
     """Run every test once, each within `seconds`, with `code` in place of the module.
 
-    A `survey` also finds which tests call the function, and which libraries they import.
+    A `survey` also finds which tests call the function. It ends with a report of that name, which
+    has the libraries that they import. A round for `bytecode` ends likewise.
     """
     told = {key: getattr(function, key) for key in _TOLD}
     told |= {"arguments": function.pytest_arguments, "code": code, "seconds": seconds}
-    limits = Limits(3600 if survey else 4 * seconds + 60 + function.seconds_in_all, 8192, 1024)
-    program = script("engrain.judge.inside.pytest_runner")
-    job = Job(
-        program, json.dumps(told | {"survey": survey}), limits, environment=function.environment
+    limits = Limits(
+        3600 if aim == "survey" else 4 * seconds + 60 + function.seconds_in_all, 8192, 1024
     )
+    program = script("engrain.judge.inside.pytest_runner")
+    job = Job(program, json.dumps(told | {"aim": aim}), limits, environment=function.environment)
     run, reports = sandbox.run(job), []
     for line in run.output.splitlines():
         try:

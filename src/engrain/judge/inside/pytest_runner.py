@@ -17,6 +17,7 @@ import time
 from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -36,6 +37,7 @@ class _Reporter:
 
     def __init__(self, told: dict[str, Any]) -> None:
         self._told, self._results = told, os.fdopen(os.dup(1), "w", buffering=1)
+        self._is_survey = told["aim"] == "survey"
         self._phases: list[Any] = []
         self._timeouts, self._called, self._called_at_import = 0, False, False
         setattr(builtins, _MARK, lambda: setattr(self, "_called", True))
@@ -56,7 +58,7 @@ class _Reporter:
         late = "timeout", f"it took more than {self._told['seconds']:.0f} s"
         self.report(node, *(late if self._is_late else (verdict, detail)), **more)
         self._timeouts += self._is_late
-        if self._timeouts == _MOST_TIMEOUTS and not self._told["survey"]:
+        if self._timeouts == _MOST_TIMEOUTS and not self._is_survey:
             self.report("", *late)
             os._exit(0)
 
@@ -83,7 +85,7 @@ class _Reporter:
         skipped = any(each.skipped or hasattr(each, "wasxfail") for each in self._phases)
         verdict = "wrong" if failed else None if skipped else "accepted"
         more: dict[str, Any] = {"seconds": sum(phase.duration for phase in self._phases)}
-        if self._told["survey"] and (failed or self._called):
+        if self._is_survey and (failed or self._called):
             more["source"] = _source_of(item)
         self.stop_clock(item.nodeid, verdict, failed.longreprtext if failed else "", **more)
 
@@ -104,7 +106,9 @@ def _substitute(told: dict[str, Any]) -> None:
             return read_code(loader, name)
         linecache.cache[loader.path] = (0, None, code.splitlines(keepends=True), loader.path)
         tree = ast.parse(code, loader.path)
-        return compile(_marked(tree, told["name"]) if told["survey"] else tree, loader.path, "exec")
+        return compile(
+            _marked(tree, told["name"]) if told["aim"] == "survey" else tree, loader.path, "exec"
+        )
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
     package = told["module"].partition(".")[0]
@@ -166,18 +170,29 @@ def main() -> None:
     os.chdir(told["root"])
     sys.path[:0] = [told["import_path"], told["root"]]
     _substitute(told)
+    cache = Path(scratch, "bytecode")
+    for name, content in (kept := json.loads(told["bytecode"])).items():
+        (cache / name).parent.mkdir(parents=True, exist_ok=True)
+        (cache / name).write_bytes(bytes.fromhex(content))
+    if kept or told["aim"] == "bytecode":
+        sys.pycache_prefix, sys.dont_write_bytecode = str(cache), bool(kept)
     options = [
         *("-qq", "--tb=short", "--no-summary", "--maxfail=0", "-pno:cacheprovider"),
         *(f"--basetemp={scratch}/pytest", "-Wignore::pytest.PytestAssertRewriteWarning"),
         *(option for plugin, option in _PLUGINS_OFF.items() if find_spec(plugin)),
     ]
+    if getattr(pytest, "version_tuple", ()) >= (7, 3):  # The scratch folder holds few files.
+        options += ["-o", "tmp_path_retention_policy=failed"]
     status = pytest.main([*options, *told["arguments"]], [reporter]) if told["arguments"] else 0
     if status > pytest.ExitCode.TESTS_FAILED and status != pytest.ExitCode.NO_TESTS_COLLECTED:
         sys.exit(status)
     if ">>>" in told["docstring"]:
         _run_doctest(told, reporter)
-    if told["survey"]:
-        reporter.report("libraries", None, libraries=_libraries())
+    if told["aim"] == "survey":
+        reporter.report("survey", None, libraries=_libraries())
+    if told["aim"] == "bytecode":
+        files = {str(f.relative_to(cache)): f.read_bytes().hex() for f in cache.rglob("*.pyc")}
+        reporter.report("bytecode", None, bytecode=json.dumps(files))
     sys.stdout.flush()
     os._exit(0)
 

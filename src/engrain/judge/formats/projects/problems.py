@@ -41,10 +41,10 @@ def project_target(given: object) -> tuple[Path, str] | None:
 def project_problem(file: Path, name: str, tests: Path | None, sandbox: Sandbox) -> Problem:
     """Tests that fail without running the function cannot be mended by it, and are left out."""
     function = _function(existing(file), name, tests)
-    *reports, last = run_round(
-        sandbox, function, function.stub, _SECONDS_AT_FIRST, survey=True
-    ) or [TestReport(node="", verdict="error", detail="They ended the process.")]
-    if last.node != "libraries":
+    *reports, last = run_round(sandbox, function, function.stub, _SECONDS_AT_FIRST, "survey") or [
+        TestReport(node="", verdict="error", detail="They ended the process.")
+    ]
+    if last.node != "survey":
         raise UserError(
             f"The tests of {file} cannot be collected and run: correct them, or choose others "
             f"with {option('tests')}.\n{last.detail.strip()}"
@@ -104,12 +104,14 @@ def _warmed(
     sandbox: Sandbox,
     seconds: float,
 ) -> ProjectFunction:
-    """With the tests' libraries imported ahead, unless that changes a verdict."""
+    """With the libraries imported and the project compiled ahead, unless that changes a verdict."""
     package = function.module.partition(".")[0]
     libraries = [name for name in libraries if name.partition(".")[0] != package]
     warm = replace(function, environment=replace(function.environment, preloaded=tuple(libraries)))
-    verdicts = [(each.node, each.verdict) for each in run_round(sandbox, warm, warm.stub, seconds)]
-    return warm if verdicts == [(each.node, each.verdict) for each in cold] else function
+    reports = run_round(sandbox, warm, warm.stub, seconds, "bytecode")
+    expected = [*((each.node, each.verdict) for each in cold), ("bytecode", None)]
+    is_alike = [(each.node, each.verdict) for each in reports] == expected
+    return replace(warm, bytecode=reports[-1].bytecode) if is_alike else function
 
 
 def _shown(report: TestReport) -> str:
