@@ -17,7 +17,8 @@ import time
 from pathlib import Path
 
 from engrain.judge import Judge, overall, project_problem, project_target
-from engrain.judge.splice import functions_in, splice
+from engrain.judge.definitions import functions_in
+from engrain.judge.splice import splice
 from engrain.sandbox import Sandbox
 from engrain.support.output.terminal import table
 

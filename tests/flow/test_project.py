@@ -113,7 +113,10 @@ def test_a_function_cannot_pass_by_ending_its_tests(solve, monkeypatch, body):
 
 
 def test_a_function_that_passes_already_costs_no_call(solve):
-    solution = solve(ByStage(), {"src/shop/cart.py": CART.replace(EMPTY, f"        {BODY}\n")})
+    files = {"src/shop/cart.py": CART.replace(EMPTY, f"        {BODY}\n")}
+    with pytest.raises(UserError, match="test_unrelated, do not call it"):
+        solve(ByStage(), files)
+    solution = solve(ByStage(), files | {"tests/test_cart.py": SHARED})
     assert (solution.status, solution.calls) == ("solved", 0)
 
 
@@ -169,3 +172,59 @@ def test_the_command_prints_a_patch_and_writes_only_where_it_is_told(engrain, fo
         module.read_bytes()
         == CART.replace(EMPTY, f"        {BODY}\n").replace("\n", "\r\n").encode()
     )
+
+
+SHARED = """
+import pytest
+from shop.cart import Cart
+
+@pytest.fixture(scope="module")
+def total():
+    return Cart([1]).total()
+
+def test_type(total):
+    assert isinstance(total, int)
+
+def test_value(total):
+    assert total == 100
+"""
+
+
+def test_a_test_counts_though_a_shared_fixture_made_the_call(solve):
+    files = {
+        "tests/test_cart.py": SHARED,
+        "src/shop/cart.py": CART.replace(EMPTY, "        return 0\n"),
+    }
+    solution = solve(ByStage(sample=reply("return 1")), files, strategy="direct")
+    assert (solution.status, solution.public.total) == ("unsolved", 2)
+
+
+def test_a_reply_without_the_function_loses_nothing(solve):
+    solution = solve(ByStage(sample="class Cart:\n    total = lambda self: 0\n"), strategy="direct")
+    assert (solution.status, solution.code) == ("unsolved", CART)
+
+
+def test_what_a_link_hides_is_not_shown_to_the_llm(solve, folder):
+    home = folder({".secret/keys.py": "TOKEN = 'canary'", "src/shop/__init__.py": ""})
+    (home / "src/shop/conf").symlink_to(home / ".secret")
+    files = {"src/shop/cart.py": f"{CART}def later():\n    from .conf.keys import TOKEN\n"}
+    solve(llm := ByStage(sample=reply(BODY)), files, strategy="direct")
+    assert "canary" not in llm.prompts("sample")[0]
+
+
+def test_a_namespace_package_and_unsteady_test_names_need_no_option(folder, sandbox):
+    home = folder(
+        {
+            "pyproject.toml": "[tool.pytest.ini_options]\npythonpath = ['src']\naddopts = '--ff'",
+            "src/ns/two.py": "TWO = 2",
+            "src/ns/deep/m.py": 'from ..two import TWO\ndef f(x):\n    """\n    >>> f(3)\n    6\n    """\n',
+            "tests/test_m.py": "import pytest, uuid\nfrom ns.deep.m import f\n"
+            "@pytest.mark.parametrize('x', [str(uuid.uuid4())])\ndef test_f(x): assert f(x) == x + x",
+        }
+    )
+    llm = ByStage(sample="def f(x):\n    return TWO * x\n")
+    solution = library.solve(
+        f"{home}/src/ns/deep/m.py::f", model=llm, runs=home / "runs", sandbox=sandbox
+    )
+    assert (solution.status, solution.public.total) == ("solved", 2)
+    assert "TWO = 2" in llm.prompts("sample")[0]

@@ -45,15 +45,15 @@ def judge(sandbox):
 
 
 def test_languages_by_name_and_suffix():
-    assert [language_of(name) for name in ("a.PY", "a.b.cc", "a.java", "cpp")] == [
+    assert [language_of(name) for name in ("a.PY", "a.b.cc", "a.rs", "cpp")] == [
         PYTHON,
         CPP,
         None,
         None,
     ]
     assert language_named("C++") == language_named("cpp") == CPP
-    with pytest.raises(UserError, match="python or cpp"):
-        language_named("java")
+    with pytest.raises(UserError, match="java, python"):
+        language_named("rust")
 
 
 def test_an_answer_is_whole(sandbox):

@@ -123,7 +123,7 @@ def test_a_checker_that_fails_is_no_rejection(sandbox, monkeypatch, convention, 
         ("c.py", "def verify(a, b, c): return False", "is not a checker"),
         ("c.py", "import sys\nprint('WA', sys.argv)", "accepts nonsense"),
         ("c.py", "def check(", "does not compile"),
-        ("C.java", "class C { }", "no language"),
+        ("C.kt", "class C { }", "no language"),
         pytest.param(
             "c.cpp", TESTLIB_CPP, "(?s)beside it.*reading.h", marks=[needs_gcc, pytest.mark.slow]
         ),
@@ -173,7 +173,7 @@ def test_a_package_brings_its_validator_and_flags(sandbox, save, place):
 
 
 def test_a_validator_that_cannot_be_run_is_a_caveat(save):
-    save("output_validators/V.java", "class V { }")
+    save("output_validators/V.kt", "class V { }")
     problem = read_challenge(package(save, "validation: custom")).problem
     assert problem.checker is None
     assert "no validator in Python or C++" in problem.caveats[0]

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import engrain
-from engrain.judge import Judge, LeetCodeClass, read_challenge, statement_challenge
+from engrain.judge import Judge, LeetCodeClass, StreamTest, read_challenge, statement_challenge
 from engrain.judge.inside import leetcode
 from engrain.support.errors import UserError
 from tests.flow.test_auto import ByStage
@@ -156,7 +156,7 @@ def test_a_tree_is_written_as_it_was_read(values):
     values = values[: next((n for n in range(len(values)) if not is_reachable(n)), len(values))]
     while values and values[-1] is None:
         values.pop()
-    assert leetcode._plain(leetcode._tree(values), True) == values
+    assert leetcode.as_plain(leetcode._tree(values), True) == values
 
 
 def test_starter_code_with_a_doctest_needs_no_import(folder):
@@ -189,3 +189,44 @@ def test_a_class_is_stressed_and_can_be_submitted_as_it_is(sandbox, tmp_path):
         saved.problem.interface.complete(wrong), saved.tests
     )
     assert {result.verdict for result in results} == {"accepted", "wrong"}
+
+
+@pytest.mark.parametrize(
+    ("given", "answer", "header", "body", "words"),
+    [
+        (
+            "head = [1,2]",
+            "[2,1]",
+            "f(self, head: ListNode) -> ListNode",
+            "return head",
+            "Only nodes may be changed.",
+        ),
+        ("n = 2000", "2000000", "f(self, n: int) -> int", "return n * n / 2 + 7.5", ""),
+        ("a = [2,1]", "[1,2]", "f(self, a: List[int]) -> List[int]", "a.sort()", ""),
+    ],
+)
+def test_what_leetcode_rejects_is_rejected(verdicts, given, answer, header, body, words):
+    code = f"class Solution:\n    def {header}:\n        {body}\n"
+    assert verdicts(page(given, answer, header, words), code) == ["wrong"]
+
+
+def test_a_design_problem_may_call_its_class_solution(verdicts):
+    text = 'Input\n["Solution","get"]\n[[4],[]]\nOutput\n[null,4]\n'
+    code = (
+        "class Solution:\n    def __init__(self, n): self.n = n\n    def get(self): return self.n\n"
+    )
+    assert verdicts(text, code) == ["accepted"]
+
+
+def test_the_types_of_python_2_are_read_from_the_docstring(verdicts):
+    start = (
+        'class Solution(object):\n    def f(self, other):\n        """:type other: TreeNode"""\n'
+    )
+    assert verdicts(
+        f"Input: other = [5]\nOutput: 5\n\n{start}", f"{start}        return other.val\n"
+    ) == ["accepted"]
+
+
+def test_a_contest_statement_is_not_taken_for_a_page():
+    text = "input\nstandard input\noutput\nstandard output\nEvaluate it.\n\nExamples\nInput\nA=1\nOutput\n1\n"
+    assert statement_challenge(text).problem.public_tests == (StreamTest("A=1\n", "1\n"),)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.judge import Judge, read_challenge
+from engrain.judge import Function, Judge, read_challenge
 from engrain.judge.splice import splice
 
 MODULE = '''#!/usr/bin/env python
@@ -52,7 +52,7 @@ def test_new_imports_helpers_and_decorators_come_along():
     )
     expected = (
         MODULE.replace('Circles."""\n', 'Circles."""\nfrom __future__ import annotations\n')
-        .replace("import math\n", "import math\nimport os\nfrom functools import cache\n")
+        .replace("import math\n", "import math\nfrom functools import cache\n")
         .replace(
             "# The one to write.\n",
             "def _twice(x):\n    return 2 * x\n\n\n# The one to write.\n@cache\n",
@@ -111,11 +111,59 @@ def test_a_long_list_passes_between_the_stubs_helpers_in_one_process(folder, san
         "class Cell:\n    def __init__(self, rest):\n        self.rest = rest\n"
         "def chain(n):\n    head = None\n    for _ in range(n):\n        head = Cell(head)\n    return head\n"
         "def size(head):\n    n = 0\n    while head:\n        n, head = n + 1, head.rest\n    return n\n"
-        "def behead(head): ...\n"
-        "assert size(behead(chain(200000))) == 200000 - 1\n"
+        "def behead(head): ...\nN = 200000\n"
+        "assert size(behead(chain(N))) == N - 1\n"
     )
     challenge = read_challenge(folder({"cells.py": stub}) / "cells.py")
     judge, complete = Judge(challenge.problem, sandbox), challenge.problem.interface.complete
     for body, verdict in (("head.rest", "accepted"), ("head\ndef size(_): return 199999", "wrong")):
         code = complete(f"def behead(head): return {body}")
         assert judge.run(code, challenge.tests[0]).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("module", "reply", "expected"),
+    [
+        (  # An import that would change another function's `pow`.
+            "def g(): return pow(2, 3, 5)\ndef f(x): ...\n",
+            "from math import pow\nimport os\ndef f(x):\n    return pow(x, 2)\n",
+            "def g(): return pow(2, 3, 5)\ndef f(x):\n    from math import pow\n    return pow(x, 2)\n",
+        ),
+        (  # Other names for the parameters.
+            "def f(count: int, *, k: int = 2):\n    # Mind k.\n    pass\n",
+            "def f(x):\n    return x\n",
+            "def f(count: int, *, k: int = 2):\n    # Mind k.\n    x = count\n    return x\n",
+        ),
+        (  # A table is filled, and a demonstration is not.
+            "R = {}\ndef f(x): ...\n",
+            "R['a'] = 2\nT = []\nT.append(1)\ndef f(x):\n    return T\ndef main(): print(f(1))\nmain()\n",
+            "R = {}\nT = []\n\n\nT.append(1)\n\n\ndef f(x):\n    return T\n",
+        ),
+        ("def f(x):\n    pass\n", "return x\n", "def f(x):\n    return x\n"),
+        (
+            "if A:\n    def f(): ...\nelse:\n    def f(): return 2\n",
+            "def f():\n    return 1\n",
+            "if A:\n    def f():\n        return 1\nelse:\n    def f(): return 2\n",
+        ),
+    ],
+)
+def test_the_rest_of_the_module_behaves_as_before(module, reply, expected):
+    assert splice(module, ["f"], reply) == expected
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "class Wheel:\n    RATE = 4\n    def turn(self):\n        return self.RATE\nw = Wheel()\nw.spin()\n",
+        "import operator\n\n    def turn(self):\n        return operator.add(2, 2)\n",
+    ],
+)
+def test_a_method_gets_what_it_needs(reply):
+    exec(splice(MODULE, ["Wheel.turn"], reply), names := {"__name__": "circles"})
+    assert names["Wheel"]().turn == 4
+
+
+def test_a_finished_helper_of_a_stub_is_not_replaced():
+    function = Function("f", "def limit(): return 10\ndef f(): ...")
+    code = function.from_reply("def limit(): return 99\ndef f():\n    return limit()\n")
+    assert code == "def limit(): return 10\ndef f():\n    return limit()\n"

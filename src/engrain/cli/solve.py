@@ -1,5 +1,6 @@
 """`engrain solve`."""
 
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -118,10 +119,9 @@ def _as_saved(code: str, module: Path) -> tuple[bytes, str]:
 
     with tokenize.open(module) as file:
         before, ending = file.read(), "\r\n" if file.newlines == "\r\n" else "\n"
-    old, new = (
-        [f"{line}{ending}" for line in t.removesuffix("\n").split("\n")] for t in (before, code)
-    )
-    patch = "".join(difflib.unified_diff(old, new, str(module), str(module)))
+    old, new = (re.findall(r".*\n|.+", text.replace("\n", ending)) for text in (before, code))
+    lines = difflib.unified_diff(old, new, str(module), str(module))
+    patch = "".join(s if s[-1] == "\n" else f"{s}\n\\ No newline at end of file\n" for s in lines)
     return code.replace("\n", ending).encode(file.encoding, "backslashreplace"), patch
 
 

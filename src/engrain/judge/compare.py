@@ -65,7 +65,13 @@ class Comparison:
         )
 
     def _tokens(self, text: str) -> list[str]:
-        return re.split(r"(\s+)", text) if self.exact_spacing else text.split()
+        if self.exact_spacing:
+            return re.split(r"(\s+)", text, flags=re.ASCII)
+        return re.findall(r"\S+", text, re.ASCII) if self._is_bytewise(text) else text.split()
+
+    def _is_bytewise(self, text: str) -> bool:
+        """The Kattis validator knows only ASCII's spaces and letters."""
+        return self.numbers != "integers exactly" and not text.isascii()
 
     def _matches(self, token: str, answer: str) -> bool:
         if self.numbers != "as text" and _NUMBER.fullmatch(answer) and _NUMBER.fullmatch(token):
@@ -76,6 +82,8 @@ class Comparison:
             error = _ARITHMETIC.subtract(Decimal(token), Decimal(answer)).copy_abs()
             relative = _ARITHMETIC.multiply(Decimal(answer), Decimal(str(self.relative_tolerance)))
             return error <= max(Decimal(str(self.absolute_tolerance)), relative.copy_abs())
+        if self._is_bytewise(answer):
+            return self.case == "ignored" and token.encode().lower() == answer.encode().lower()
         folded = answer.lower()
         lenient = self.case == "ignored" or (self.case != "exact" and folded in ("yes", "no"))
         return lenient and token.lower() == folded

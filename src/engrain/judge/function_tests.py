@@ -10,7 +10,6 @@ from engrain.judge.inside import caller, harness, leetcode
 from engrain.judge.interfaces import Function, literal_call
 from engrain.judge.leetcode import LeetCodeClass
 from engrain.judge.problem import CodeTest
-from engrain.judge.splice import names_used
 from engrain.judge.verdicts import KEPT_CHARACTERS, Result, result_of
 from engrain.sandbox import Companions, Job, Limits, Run, Sandbox, script
 from engrain.support.python import NOT_A_LITERAL, parse_literal, parse_python
@@ -64,29 +63,7 @@ def run_function_test(
             return Result(
                 "wrong", f"The last call returned {called.output:.500}.", "", called.seconds
             )
-    if sides := _helped_comparison(test, function):
-        # Objects that pass between the stub's helpers and the solution stay in one process.
-        helped = "\n".join([code, *function.given()])
-        called = call_function(sandbox, helped, sides[0], limits, exact=True)
-        if called.verdict != "accepted":
-            return called
-        wanted = call_function(sandbox, "", sides[1], limits, exact=True).output
-        if called.output == wanted != "?":
-            return Result("accepted", "", "", called.seconds)
-        if re.fullmatch(r"[-\d,\[\] ]+", called.output + wanted):  # Equal ones are spelt alike.
-            return Result("wrong", f"It gave {called.output:.500}.", "", called.seconds)
     return _run_apart(sandbox, code, function, test, limits)
-
-
-def _helped_comparison(test: CodeTest, function: Function) -> tuple[str, str] | None:
-    """The sides of `assert helper(f(...)) == value`, where the value needs only builtins."""
-    match parse_python(test.code) if test.shows is None and not test.setup else None:
-        case ast.Module([ast.Assert(ast.Compare(left, [ast.Eq()], [right]), None)]):
-            helpers = {each.split()[1].partition("(")[0] for each in function.given()}
-            is_plain = names_used(right) <= vars(builtins).keys() - {function.name}
-            if is_plain and names_used(left) & helpers:
-                return ast.unparse(left), ast.unparse(right)
-    return None
 
 
 @lru_cache(maxsize=1024)
@@ -112,7 +89,11 @@ def _plain_comparison(test: CodeTest, name: str) -> tuple[str, object] | None:
 def _run_apart(
     sandbox: Sandbox, code: str, function: Function, test: CodeTest, limits: Limits
 ) -> Result:
-    arguments = function.name, function.given() + test.setup, test.code, test.shows is not None
+    given = function.given()
+    if function.has_own_classes:  # From a distance, each step along a linked list is a message.
+        helpers = [each for each in given if not each.startswith(("import ", "from "))]
+        code, given = "\n".join([code, *helpers]), tuple(g for g in given if g not in helpers)
+    arguments = function.name, given + test.setup, test.code, test.shows is not None
     program = script(harness.__name__)
     # The test sleeps while the solution works, and must outlast it.
     longer = replace(limits, seconds=limits.seconds * 20)

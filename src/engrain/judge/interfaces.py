@@ -7,7 +7,15 @@ import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 
-from engrain.judge.splice import first_line, functions_in, names_bound, names_used, splice
+from engrain.judge.definitions import (
+    first_line,
+    functions_of,
+    has_bare_return,
+    is_empty,
+    names_bound,
+    names_used,
+)
+from engrain.judge.splice import splice
 from engrain.sandbox import Language
 from engrain.support.python import parse_python
 
@@ -49,13 +57,12 @@ class Function:
 
     def from_reply(self, code: str) -> str:
         """The user's file, with the bodies that `code` has for its empty functions."""
-        tree = parse_python(self.stub)
         empty = [
             name
-            for name, function in functions_in(tree.body if tree else [])
-            if is_unwritten(function) or name.partition(".")[0] == self.name
+            for name, function in functions_of(self.stub).items()
+            if is_empty(function) or name.partition(".")[0] == self.name
         ]
-        whole = splice(self.stub, empty, code) or splice(self.stub, empty, self.complete(code))
+        whole = splice(self.stub, empty, code, strict=False)
         return whole.rstrip("\n") + (self.tail or "\n") if whole else self.complete(code)
 
     def complete(self, code: str) -> str:
@@ -63,7 +70,7 @@ class Function:
         written, given = parse_python(textwrap.dedent(code)), parse_python(self.stub)
         if not written or not given:
             return code
-        if self.stub and any(map(_returns, written.body)):  # A body with no signature.
+        if self.stub and any(map(has_bare_return, written.body)):  # A body with no signature.
             return f"{self.stub.rstrip()}\n{textwrap.indent(textwrap.dedent(code), ' ' * 4)}"
         defined = {self.name}.union(*map(names_bound, written.body))
         missing = [node for node in given.body if names_bound(node) - defined]
@@ -78,6 +85,11 @@ class Function:
         future = re.findall(r"^from __future__ .*\n", code, re.MULTILINE)  # These must come first.
         rest = re.sub(r"^from __future__ .*\n", "", code, flags=re.MULTILINE)
         return "".join(future) + "\n\n\n".join([*parts, rest])
+
+    @property
+    def has_own_classes(self) -> bool:
+        """Whether the stub's helpers may work on objects that live in the solution's process."""
+        return bool(set(re.findall(r"(?m)^class (\w+)", self.stub)) - {self.name})
 
     def given(self) -> tuple[str, ...]:
         """The stub's imports and finished helpers. Tests use these, not the solution's copies."""
@@ -124,14 +136,3 @@ def _is_pure(function: ast.FunctionDef, module: list[ast.stmt]) -> bool:
     variables = [node for node in module if isinstance(node, ast.Assign | ast.AnnAssign)]
     state = set[str]().union(*map(names_bound, variables))
     return not is_unwritten(function) and not names_used(function) & state
-
-
-def _returns(statement: ast.AST) -> bool:
-    """Whether `statement` has a `return` that is in no function."""
-    nodes = [statement]
-    while nodes:
-        if isinstance(node := nodes.pop(), ast.Return):
-            return True
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            nodes.extend(ast.iter_child_nodes(node))
-    return False

@@ -2,17 +2,22 @@
 
 import ast
 import builtins
+import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Literal
 
+from engrain.judge.definitions import Def, first_line, functions_of, names_used
 from engrain.judge.inside import leetcode
+from engrain.judge.inside.caller import canonical
 from engrain.judge.interfaces import Function
 from engrain.judge.problem import CodeTest
-from engrain.judge.splice import Def, first_line, functions_in, names_used
 from engrain.sandbox import Language
 from engrain.support.python import parse_python
+
+DESIGN_FUNCTION = "make_calls"
+"""What the tests of a design problem call, with the names of calls and their arguments."""
 
 _NODES = ("ListNode", "TreeNode")
 _IMPORTED = (
@@ -28,12 +33,12 @@ class LeetCodeClass(Function):
     """`stub` is the starter code. Without any, the answer's own method is called."""
 
     class_name: str = "Solution"
-    """Empty for a plain function. Any other name is that of a design problem."""
+    """Empty for a plain function."""
     parameters: tuple[str, ...] = ()
     """As the examples name them."""
     node: str = ""
     """What a `head` or a `root` is, where no annotation says."""
-    order: Literal["exact", "any", "any, within too"] = "exact"
+    order: Literal["exact", "any", "any, within too", "only within"] = "exact"
     shown_as: Literal["value", "node's value", "length and prefix"] = "value"
 
     @property
@@ -59,7 +64,17 @@ class LeetCodeClass(Function):
 
     def test(self, arguments: list[object], answer: object) -> CodeTest:
         call = f"{self.name}({', '.join(map(repr, arguments))})"
-        return CodeTest(call, repr(leetcode.in_order(answer, self.order)), by_value=True)
+        return CodeTest(
+            call, canonical(leetcode.in_order(leetcode.as_plain(answer), self.order)), by_value=True
+        )
+
+    @property
+    def annotations(self) -> tuple[list[str], str]:
+        """The starter code's: those of the tested method's parameters, and of its result."""
+        if not (method := self._methods(self.stub).get(self.name)):
+            return [], ""
+        parameters = [ast.unparse(each.annotation or ast.Name("")) for each in _arguments(method)]
+        return parameters, ast.unparse(method.returns or ast.Name(""))
 
     @lru_cache(maxsize=64)  # noqa: B019
     def instructions(self, code: str) -> str:
@@ -72,9 +87,10 @@ class LeetCodeClass(Function):
         return repr(
             {
                 "owner": self.class_name,
-                "method": called if self.class_name in ("", "Solution") else None,
+                "method": None if self.name == DESIGN_FUNCTION else called,
                 "types": {name: self._types(each) for name, each in methods.items()},
-                "in_place": returns == "None" or not gives_a_value,
+                "in_place": bool(self.class_name)
+                and (returns == "None" or (returns == "pass" and not gives_a_value)),
                 "gives_nodes": "Node" in returns or (returns == "pass" and bool(self.node)),
                 "order": self.order,
                 "shown_as": self.shown_as,
@@ -82,8 +98,10 @@ class LeetCodeClass(Function):
         )
 
     def _methods(self, code: str) -> dict[str, Def]:
-        found = functions_in(tree.body if (tree := parse_python(code)) else [])
-        return {f.name: f for name, f in found if name.rpartition(".")[0] == self.class_name}
+        found = functions_of(code).items()
+        return {
+            f.name: _typed(f) for name, f in found if name.rpartition(".")[0] == self.class_name
+        }
 
     def _fit(self, name: str, methods: dict[str, Def]) -> tuple[bool, ...]:
         """How likely a method is to be the one that the examples are for."""
@@ -146,6 +164,17 @@ def _home_of(name: str) -> str:
         if name[0] != "_" and name in getattr(module, "__all__", vars(module)):
             return home
     return ""
+
+
+def _typed(method: Def) -> Def:
+    """The starter code for Python 2 has its types in the docstring."""
+    stated = dict(re.findall(r":r?type ?(\w*): *(\S+)", ast.get_docstring(method) or ""))
+    for each in _arguments(method):
+        each.annotation = ast.Name(stated[each.arg]) if each.arg in stated else each.annotation
+    method.returns = (
+        ast.Name(stated[""].replace("void", "None")) if "" in stated else method.returns
+    )
+    return method
 
 
 def _arguments(method: Def) -> list[ast.arg]:

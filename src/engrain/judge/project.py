@@ -13,10 +13,11 @@ from engrain.judge.problem import CodeTest
 from engrain.judge.splice import splice
 from engrain.judge.verdicts import Result, Verdict, result_of
 from engrain.sandbox import Environment, Job, Language, Limits, Sandbox, script
+from engrain.support.python import parse_python
 
 Aim = Literal["verdicts", "survey", "bytecode"]
 
-_TOLD = ("name", "root", "file", "module", "docstring", "import_path", "bytecode")
+_TOLD = ("name", "line", "root", "file", "module", "docstring", "import_path", "bytecode")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class ProjectTest(CodeTest):
     """`code` is only shown."""
 
     node: str = ""
-    """As pytest names it."""
+    """As pytest names it, with its parameters by number, since their text may change."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class ProjectFunction(Function):
 
     root: str
     file: str
+    line: int
     module: str
     docstring: str
     import_path: str
@@ -52,8 +54,9 @@ class ProjectFunction(Function):
         return Function(self.name.rpartition(".")[2]).hallmark(language)
 
     def from_reply(self, code: str) -> str:
-        """A reply that cannot be spliced stands for the module, and fails as that."""
-        return splice(self.stub, [self.name], code) or code
+        """A reply without the function changes nothing. One that is not Python shows its error."""
+        spliced = splice(self.stub, [self.name], code)
+        return spliced or (self.stub if parse_python(code) else f"{self.stub}\n{code}")
 
 
 class TestReport(BaseModel):

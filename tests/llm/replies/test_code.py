@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engrain.judge import CPP, LANGUAGES, Streams
+from engrain.judge import CPP, LANGUAGES
 from engrain.llm import code_form
 from engrain.llm.replies.forms import MalformedReplyError
 
-FORM = code_form(CPP.hallmark(Streams()), CPP.fence_tags)
+FORM = code_form(CPP.hallmark, CPP.fence_tags)
 PROGRAM = '#include <cstdio>\nint main() {\n    puts("1");\n}\n'
 
 
@@ -47,7 +47,7 @@ PIECES = ["```", "~~~", "cpp", "python", "\n", "\n", "  ", "int main() {}", "pri
 )
 def test_any_reply_gives_its_own_lines_or_is_malformed(reply, cut_off, language):
     try:
-        program = code_form(language.hallmark(Streams()), language.fence_tags).parse(reply, cut_off)
+        program = code_form(language.hallmark, language.fence_tags).parse(reply, cut_off)
     except MalformedReplyError:
         return
     assert program.strip()

@@ -3,12 +3,12 @@ import random
 import pytest
 from pydantic import BaseModel
 
-from engrain.judge import CPP, Streams
+from engrain.judge import CPP, PYTHON
 from engrain.llm import Text, code_form, yaml_form
 
-PROGRAM = code_form(Streams.hallmark)
+PROGRAM = code_form(PYTHON.hallmark)
 GENERATOR = code_form(r"\bdef generate\b")
-CPP_PROGRAM = code_form(CPP.hallmark(Streams()), CPP.fence_tags)
+CPP_PROGRAM = code_form(CPP.hallmark, CPP.fence_tags)
 
 SHORT = "print(int(input()) * 2)\n"
 LONG = "n = int(input())\ntotal = 0\nfor _ in range(n):\n    total += 2\nprint(total)\n"

@@ -19,6 +19,7 @@ from engrain.support.errors import UserError, option
 from engrain.support.output.progress import progress
 from engrain.support.output.terminal import excerpts
 from engrain.support.parallel import parallel_map
+from engrain.support.python import parse_python
 
 File = os.PathLike[str] | str
 
@@ -141,6 +142,8 @@ class _Trial:
         self._program = _Program(program, problem, sandbox, language)
         self._reference = _Program(tools["reference"], problem, sandbox, language)
         file = tools.get("validator")
+        if file and not parse_python(read_text(file)):
+            raise UserError(f"The validator {file} is not Python: correct it.")
         self._validator = Validator(read_text(file), problem, sandbox) if file else None
         code, written_in = read_program(self._source)
         self._job = Job(code, runtime=written_in.name)
@@ -176,7 +179,9 @@ class _Trial:
             )
             if self._generator and not made:
                 raise UserError(f"Correct {self._source}: {self._generator.fault}")
-            if not (new := [given for given in made if given not in seen][: wanted - len(seen)]):
+            new = [given for given in made if given not in seen][: wanted - len(seen)]
+            drawn = number * (_INPUTS_A_ROUND if self._generator else _PROGRAM_RUNS_A_ROUND)
+            if not new and (drawn >= wanted or len(seen) == wanted):
                 break
             seen.update(new)
             yield new

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from engrain.judge.formats.pages import page_problem
+from engrain.judge.definitions import names_used
+from engrain.judge.formats.pages import page_problem, with_tolerance
 from engrain.judge.formats.statements import checked_statement
 from engrain.judge.interfaces import Function, is_unwritten
 from engrain.judge.leetcode import LeetCodeClass, with_implied_imports
 from engrain.judge.problem import Challenge, CodeTest, Problem
-from engrain.judge.splice import names_used
 from engrain.support.errors import UserError
 from engrain.support.python import (
     NOT_A_LITERAL,
@@ -57,13 +57,18 @@ def _leetcode_problem(name: str, source: str) -> Problem | None:
     """Starter code, with the page in comments, or with tests that only call it on literals."""
     tree = parse_python(source)
     tests = [*_doctests(tree, name), *_assert_tests(tree, "Solution", [])] if tree else []
+    kinds = ast.Import | ast.ImportFrom | ast.Assert | ast.Expr
+    if tree and sum(not isinstance(node, kinds) for node in tree.body) > 1:
+        return None  # It has more than the class, which the answer may need.
     problem = page_problem(name, re.sub(r"(?m)^# ?", "", source))
     if not problem or not isinstance(interface := problem.interface, LeetCodeClass):
         return None
     calls = [_plain_call(test, interface.name) for test in tests]
-    if None in calls or (tree and re.search(r"(?m)^def ", source)):
+    if None in calls:
         return None
     examples = (*problem.public_tests, *(interface.test(*call) for call in calls if call))
+    if calls:
+        problem = with_tolerance(problem, [call[1] for call in calls if call])
     return replace(problem, statement=f"```python\n{source}\n```", public_tests=examples)
 
 

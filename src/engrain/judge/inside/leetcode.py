@@ -30,9 +30,8 @@ def in_order(value: Any, order: str) -> Any:
     """One spelling for answers that differ only in an order that does not matter."""
     if order == "exact" or not isinstance(value, list):
         return value
-    return sorted(
-        (in_order(item, "exact" if order == "any" else "any") for item in value), key=repr
-    )
+    items = [in_order(item, "any" if "within" in order else "exact") for item in value]
+    return sorted(items, key=repr) if order.startswith("any") else items
 
 
 def _linked_list(values: list[Any]) -> ListNode | None:
@@ -72,7 +71,7 @@ def _built(values: list[Any], types: list[str]) -> list[Any]:
     return made
 
 
-def _plain(value: Any, are_nodes: bool = False) -> Any:
+def as_plain(value: Any, are_nodes: bool = False) -> Any:
     if value is None:
         return [] if are_nodes else None
     if hasattr(value, "val") and hasattr(value, "left"):
@@ -90,7 +89,7 @@ def _plain(value: Any, are_nodes: bool = False) -> Any:
         return values
     if isinstance(value, str | bytes | dict) or not hasattr(value, "__iter__"):
         return value
-    return [item if type(item) is int else _plain(item, are_nodes) for item in value]
+    return [item if type(item) is int else as_plain(item, are_nodes) for item in value]
 
 
 def _call(how: dict[str, Any], names: dict[str, Any], *values: Any) -> Any:
@@ -103,7 +102,7 @@ def _call(how: dict[str, Any], names: dict[str, Any], *values: Any) -> Any:
         results = (
             getattr(made, name)(*_built(given, types.get(name, []))) for name, given in calls
         )
-        return [None, *map(_plain, results)]
+        return [None, *map(as_plain, results)]
     function = getattr(names[wanted](), method) if how["owner"] else names[wanted]
     result = function(*(arguments := _built(list(values), types.get(method, []))))
     if how["shown_as"] == "length and prefix":
@@ -111,8 +110,8 @@ def _call(how: dict[str, Any], names: dict[str, Any], *values: Any) -> Any:
     elif how["shown_as"] == "node's value":
         return getattr(result, "val", result)
     elif how["in_place"] and arguments:
-        return in_order(_plain(arguments[0], True), how["order"])
-    return in_order(_plain(result, how["gives_nodes"]), how["order"])
+        return in_order(as_plain(arguments[0], True), how["order"])
+    return in_order(as_plain(result, how["gives_nodes"]), how["order"])
 
 
 def _with_a_deep_stack(work: Any, *arguments: Any) -> Any:
@@ -142,5 +141,12 @@ if __name__ == "__main__":
     entry = partial(_entry, eval(instructions))
     arguments = expression[expression.index("(") :]
     print_value(
-        style, f"_entry{arguments}", code, _entry=entry, ListNode=ListNode, TreeNode=TreeNode
+        style,
+        f"_entry{arguments}",
+        code,
+        _entry=entry,
+        inf=float("inf"),
+        nan=float("nan"),
+        ListNode=ListNode,
+        TreeNode=TreeNode,
     )

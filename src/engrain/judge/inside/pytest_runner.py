@@ -11,9 +11,11 @@ import io
 import json
 import linecache
 import os
+import re
 import signal
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
@@ -39,6 +41,9 @@ class _Reporter:
         self._told, self._results = told, os.fdopen(os.dup(1), "w", buffering=1)
         self._is_survey = told["aim"] == "survey"
         self._phases: list[Any] = []
+        self._cases: Counter[str] = Counter()
+        self._calling_fixtures: set[str] = set()
+        self.doctest_flags = ["ELLIPSIS"]
         self._timeouts, self._called, self._called_at_import = 0, False, False
         setattr(builtins, _MARK, lambda: setattr(self, "_called", True))
         signal.signal(signal.SIGALRM, self._interrupt)
@@ -66,8 +71,19 @@ class _Reporter:
         self._is_late = True
         raise _OutOfTime
 
-    def pytest_collection_finish(self) -> None:
+    def pytest_collection_finish(self, session: Any) -> None:
         self._called_at_import = self._called
+        if session.config.pluginmanager.has_plugin("doctest"):
+            self.doctest_flags = session.config.getini("doctest_optionflags")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        """A fixture may hand one call's result to many tests."""
+        before, self._called = self._called, False
+        yield
+        if self._called and fixturedef.scope != "function":
+            self._calling_fixtures.add(fixturedef.argname)
+        self._called |= before
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -81,13 +97,26 @@ class _Reporter:
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         self.start_clock()
         yield
-        failed = next((phase for phase in self._phases if phase.failed), None)
-        skipped = any(each.skipped or hasattr(each, "wasxfail") for each in self._phases)
-        verdict = "wrong" if failed else None if skipped else "accepted"
+        self._called |= bool(self._calling_fixtures & set(getattr(item, "fixturenames", ())))
+        verdict, detail = _outcome(self._phases)
         more: dict[str, Any] = {"seconds": sum(phase.duration for phase in self._phases)}
-        if self._is_survey and (failed or self._called):
+        if self._is_survey and (detail or self._called):
             more["source"] = _source_of(item)
-        self.stop_clock(item.nodeid, verdict, failed.longreprtext if failed else "", **more)
+        name, has_parameters, _ = item.nodeid.partition("[")
+        self._cases[name] += 1
+        node = f"{name}[{self._cases[name]}]" if has_parameters else name
+        self.stop_clock(node, verdict, detail and f"{item.nodeid:.300}\n{detail}", **more)
+
+
+def _outcome(phases: list[Any]) -> tuple[str | None, str]:
+    """A test that is expected to fail counts only if that is for want of the function."""
+    for phase in phases:
+        text = phase.longreprtext
+        if phase.failed and not text.startswith("[XPASS(strict)]"):
+            return "wrong", text
+        if phase.skipped:
+            return ("wrong", text) if "NotImplementedError" in text else (None, "")
+    return "accepted", ""
 
 
 def _source_of(item: Any) -> str:
@@ -107,7 +136,7 @@ def _substitute(told: dict[str, Any]) -> None:
         linecache.cache[loader.path] = (0, None, code.splitlines(keepends=True), loader.path)
         tree = ast.parse(code, loader.path)
         return compile(
-            _marked(tree, told["name"]) if told["aim"] == "survey" else tree, loader.path, "exec"
+            _marked(tree, told["line"]) if told["aim"] == "survey" else tree, loader.path, "exec"
         )
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
@@ -116,20 +145,16 @@ def _substitute(told: dict[str, Any]) -> None:
         del sys.modules[name]  # A plugin of pytest's has imported it.
 
 
-def _marked(tree: ast.Module, name: str) -> ast.Module:
-    """With a call at the start of the function, which tells that it ran."""
-    *owners, own = name.split(".")
-    scope: ast.AST = tree
-    for owner in owners:
-        scope = next(n for n in ast.walk(scope) if isinstance(n, ast.ClassDef) and n.name == owner)
-    classes = (n for n in ast.walk(scope) if isinstance(n, ast.ClassDef) and n is not scope)
-    methods = {method for each in classes for method in each.body}
-    for node in ast.walk(scope):
-        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-        if is_function and getattr(node, "name", "") == own and node not in methods:
+def _marked(tree: ast.Module, line: int) -> ast.Module:
+    """With a call at the start of the function on `line`, which tells each time that it is used."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.lineno == line:
             mark = ast.Expr(ast.Call(ast.Name(_MARK, ast.Load()), [], []))
-            body: list[ast.stmt] = vars(node)["body"]
-            body.insert(ast.get_docstring(node) is not None, ast.copy_location(mark, node))  # type: ignore[arg-type]
+            node.body.insert(ast.get_docstring(node) is not None, ast.copy_location(mark, node))
+            caches = r"(functools\.)?(lru_)?cache\b"
+            node.decorator_list = [
+                d for d in node.decorator_list if not re.match(caches, ast.unparse(d))
+            ]
     return ast.fix_missing_locations(tree)
 
 
@@ -139,9 +164,10 @@ def _run_doctest(told: dict[str, Any], reporter: _Reporter) -> None:
     reporter.start_clock()
     start, said = time.monotonic(), io.StringIO()
     try:
-        names = dict(vars(importlib.import_module(told["module"])))
+        loaded = (m for m in [*sys.modules.values()] if _file_of(m) == told["file"])
+        names = dict(vars(next(loaded, None) or importlib.import_module(told["module"])))
         test = doctest.DocTestParser().get_doctest(told["docstring"], names, told["name"], None, 0)
-        flags = doctest.ELLIPSIS | doctest.REPORT_ONLY_FIRST_FAILURE
+        flags = sum({doctest.OPTIONFLAGS_BY_NAME.get(name, 0) for name in reporter.doctest_flags})
         failed = doctest.DocTestRunner(verbose=False, optionflags=flags).run(test, out=said.write)[
             0
         ]
@@ -153,14 +179,14 @@ def _run_doctest(told: dict[str, Any], reporter: _Reporter) -> None:
     )
 
 
+def _file_of(module: object) -> str:
+    return str(getattr(module, "__dict__", {}).get("__file__"))
+
+
 def _libraries() -> list[str]:
     """The imported modules that are installed, and are not the project's."""
     homes = tuple(f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix))
-    files = (
-        (name, getattr(module, "__dict__", {}).get("__file__"))
-        for name, module in [*sys.modules.items()]
-    )
-    return [name for name, file in files if isinstance(file, str) and file.startswith(homes)]
+    return [name for name, module in [*sys.modules.items()] if _file_of(module).startswith(homes)]
 
 
 def main() -> None:
@@ -170,6 +196,7 @@ def main() -> None:
     os.chdir(told["root"])
     sys.path[:0] = [told["import_path"], told["root"]]
     _substitute(told)
+    os.mkdir(f"{scratch}/cache")  # pytest would set its mode, which the sandbox forbids.
     cache = Path(scratch, "bytecode")
     for name, content in (kept := json.loads(told["bytecode"])).items():
         (cache / name).parent.mkdir(parents=True, exist_ok=True)
@@ -177,7 +204,8 @@ def main() -> None:
     if kept or told["aim"] == "bytecode":
         sys.pycache_prefix, sys.dont_write_bytecode = str(cache), bool(kept)
     options = [
-        *("-qq", "--tb=short", "--no-summary", "--maxfail=0", "-pno:cacheprovider"),
+        *("-qq", "--tb=short", "--no-summary", "--maxfail=0"),
+        *("-o", f"cache_dir={scratch}/cache", "-o", f"log_file={scratch}/log"),
         *(f"--basetemp={scratch}/pytest", "-Wignore::pytest.PytestAssertRewriteWarning"),
         *(option for plugin, option in _PLUGINS_OFF.items() if find_spec(plugin)),
     ]

@@ -1,10 +1,8 @@
 """Java, on the JDK whose `javac` is on the PATH."""
 
-import io
 import os
 import re
 import shutil
-import zipfile
 from functools import cache
 from pathlib import Path
 
@@ -27,8 +25,11 @@ _OPTIONS = (
     "-Xss256m",
 )
 _COMMENT_OR_TEXT = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\])*\'""")
-_PUBLIC_CLASS = re.compile(r"\bpublic\s+(?:(?:final|abstract)\s+)?(?:class|enum|record)\s+(\w+)")
-_MAIN_METHOD = (b"\x00\x04main", b"([Ljava/lang/String;)V")  # As a class file's constants.
+_LANDMARK = re.compile(
+    r"[{}]|(?P<main>\bvoid\s+main\s*\()"
+    r"|\b(?P<public>public\s+(?:\w+\s+)?)?(?:class|enum|record|interface)\s+(?P<name>\w+)"
+)
+_PACKAGE = re.compile(r"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
 
 
 class Java(Language):
@@ -37,7 +38,7 @@ class Java(Language):
 
     def compile(self, job: Job, start: Start) -> Executable | Run:
         home, readable = _find_jdk(os.environ.get("PATH", os.defpath))
-        name = _public_class(job.code)
+        name, main = _class_names(job.code)
         files = dict(job.companions) | {f"{name}.java": job.code}
         quick_start = [f"-J{option}" for option in (*_OPTIONS, "-XX:TieredStopAtLevel=1")]
         options = ("-proc:none", "-nowarn", "-Xmaxerrs", "5", "-encoding", "UTF-8", "-d", ".")
@@ -47,31 +48,22 @@ class Java(Language):
         run = start(compiler, Job("", limits=COMPILER_LIMITS, files=files))
         if run.failed:
             return run
-        main = _main_class(run.output_bytes, name)
+        main = ".".join([*_PACKAGE.findall(job.code)[:1], main])
         command = (f"{home}/bin/java", *_OPTIONS, "-DONLINE_JUDGE=true", "-cp", IMAGE, main)
         return Executable("runtime", run.output_bytes, readable, command=command)
 
 
-def _public_class(code: str) -> str:
-    """Java wants the file named after it."""
-    bare = _COMMENT_OR_TEXT.sub(" ", code)
-    for found in _PUBLIC_CLASS.finditer(bare):
-        if bare.count("{", 0, found.start()) == bare.count("}", 0, found.start()):
-            return found[1]
-    return "Main"
-
-
-def _main_class(jar: bytes, public: str) -> str:
-    with zipfile.ZipFile(io.BytesIO(jar)) as archive:
-        classes = {
-            file.removesuffix(".class").replace("/", "."): archive.read(file)
-            for file in archive.namelist()
-        }
-
-    def promise(name: str) -> tuple[bool, bool]:
-        return all(mark in classes[name] for mark in _MAIN_METHOD), name.split(".")[-1] == public
-
-    return max(classes, key=promise, default=public)
+def _class_names(code: str) -> tuple[str, str]:
+    """The public class, after which Java wants the file named, and the one that has `main`."""
+    public, last, main, depth = "Main", "", "", 0
+    for found in _LANDMARK.finditer(_COMMENT_OR_TEXT.sub(" ", code)):
+        depth += (found[0] == "{") - (found[0] == "}")
+        if found["name"] and not depth:
+            last = found["name"]
+            public = last if found["public"] else public
+        elif found["main"] and depth == 1 and (not main or last == public):
+            main = last
+    return public, main or public
 
 
 @cache

@@ -11,6 +11,7 @@ from engrain.support.errors import UserError, option
 
 MAX_PROJECT_FILES = 200_000
 
+_MOST_LEVELS = 3
 _MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
 _SETTINGS = {
     "pytest.toml": "",
@@ -22,20 +23,25 @@ _SETTINGS = {
 _PROBE = "import sys, importlib.util as u; sys.exit(sys.version_info < (3, 10) or not u.find_spec('pytest'))"
 
 
-def import_path(file: Path) -> Path:
-    """The folder above the file's outermost package."""
-    return next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+def import_path(file: Path, root: Path, imports_relatively: bool) -> Path:
+    """The folder above the file's outermost package, which need not have `__init__.py` throughout."""
+    inside = [folder for folder in file.parents if folder.is_relative_to(root)]
+    if packages := [folder for folder in inside if (folder / "__init__.py").is_file()]:
+        return packages[-1].parent
+    if imports_relatively:
+        return root / "src" if root / "src" in inside else root
+    return file.parent
 
 
 def find_root(file: Path, tests: Path | None) -> Path:
-    """The nearest folder that holds the code and the tests, or the one above if that is marked."""
-    root = import_path(file)
+    """The nearest folder that holds the code and the tests, or one a little above that is marked."""
+    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
     if tests:
         root = Path(os.path.commonpath([root, tests if tests.is_dir() else tests.parent]))
-    for folder in (root, root.parent):
-        if any((folder / name).exists() for name in _MARKERS) or folder.name != "src" == root.name:
-            root = folder
-            break
+    above = [f for f in (root, *root.parents[:_MOST_LEVELS]) if not Path.home().is_relative_to(f)]
+    marked = (folder for folder in above if any((folder / name).exists() for name in _MARKERS))
+    tested = (folder for folder in above if not tests and (folder / "tests").is_dir())
+    root = next(marked, None) or next(tested, root)
     if Path.home().resolve().is_relative_to(root):
         raise UserError(
             f"Tests would be let read all of {root}: put the project in a folder of its own."
@@ -97,6 +103,12 @@ def _readable(root: Path) -> list[str]:
         return [str(root)]
     partly = (paths for folder, paths in kept.items() if not whole[folder])
     return [str(path) for paths in partly for path in paths if whole.get(path, not path.is_dir())]
+
+
+def is_readable(file: Path, root: Path) -> bool:
+    """Whether tests may read `file`, and so whether an LLM may be shown it."""
+    between = (path for path in (file, *file.parents) if root in path.parents)
+    return file.is_relative_to(root) and file.is_file() and all(map(_is_the_projects, between))
 
 
 def _is_the_projects(path: Path) -> bool:

@@ -3,16 +3,35 @@
 import ast
 from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
+from engrain.judge.definitions import Def, functions_in, names_bound
 from engrain.judge.formats.files import read_text
-from engrain.judge.splice import Def, functions_in, names_bound
+from engrain.judge.formats.projects.layout import is_readable
 from engrain.support.python import parse_python
 
 _LONGEST_MODULE = 40_000
 _LONGEST_OUTLINE = 12_000
 _LONGEST_VALUE = 200
 _MOST_HOPS = 3
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a project's modules are imported from."""
+
+    root: Path
+    import_path: Path
+
+    @property
+    def bases(self) -> list[Path]:
+        return list(dict.fromkeys([self.import_path, self.root, self.root / "src"]))
+
+    def file_of(self, module: Path) -> Path | None:
+        files = (Path(f"{module}.py"), module / "__init__.py")
+        return next((file for file in files if is_readable(file, self.root)), None)
 
 
 def shown_module(source: str, name: str) -> str:
@@ -25,11 +44,11 @@ def shown_module(source: str, name: str) -> str:
     return ast.unparse(tree)
 
 
-def imported_outlines(file: Path, import_path: Path) -> dict[Path, str]:
+def imported_outlines(file: Path, places: Places) -> dict[Path, str]:
     """The signatures and docstrings of what `file` imports from the project, by where they are."""
     outlines: dict[Path, list[str]] = {}
-    for home, name in _imports(file, import_path):
-        for place, node in _definitions(home, name, import_path, _MOST_HOPS):
+    for home, name in _imports(file, places):
+        for place, node in _definitions(home, name, places, _MOST_HOPS):
             if place != file and (text := _outline(node)) not in outlines.setdefault(place, []):
                 outlines[place].append(text)
     return {
@@ -37,23 +56,22 @@ def imported_outlines(file: Path, import_path: Path) -> dict[Path, str]:
     }
 
 
-def _imports(file: Path, import_path: Path) -> Iterator[tuple[Path, str]]:
+def _imports(file: Path, places: Places) -> Iterator[tuple[Path, str]]:
     """Each of the project's files that `file` imports, with the name that it takes, or `*`."""
     for node in ast.walk(_tree(file)):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
-        base = file.parents[min(level, len(file.parents)) - 1] if level else import_path
-        base = base.joinpath(*package.split("."))
-        for alias in node.names:
-            if whole := _file_of(base.joinpath(*alias.name.split("."))):
+        bases = [file.parents[min(level, len(file.parents)) - 1]] if level else places.bases
+        for base, alias in product((b.joinpath(*package.split(".")) for b in bases), node.names):
+            if whole := places.file_of(base.joinpath(*alias.name.split("."))):
                 yield whole, "*"
-            elif isinstance(node, ast.ImportFrom) and (home := _file_of(base)):
+            elif isinstance(node, ast.ImportFrom) and (home := places.file_of(base)):
                 yield home, alias.name
 
 
 def _definitions(
-    file: Path, name: str, import_path: Path, hops: int
+    file: Path, name: str, places: Places, hops: int
 ) -> Iterator[tuple[Path, ast.stmt]]:
     """A name that `file` only passes on is followed."""
     own = [
@@ -66,14 +84,9 @@ def _definitions(
     elif found := [node for node in own if name in names_bound(node)]:
         yield file, found[-1]
     elif hops:
-        for home, taken in _imports(file, import_path):
+        for home, taken in _imports(file, places):
             if taken in (name, "*"):
-                yield from _definitions(home, name, import_path, hops - 1)
-
-
-def _file_of(module: Path) -> Path | None:
-    files = (Path(f"{module}.py"), module / "__init__.py")
-    return next((file for file in files if file.is_file() and not file.is_symlink()), None)
+                yield from _definitions(home, name, places, hops - 1)
 
 
 def _tree(file: Path) -> ast.Module:

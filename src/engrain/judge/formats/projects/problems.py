@@ -8,6 +8,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from engrain.judge.definitions import functions_of
 from engrain.judge.formats.files import existing
 from engrain.judge.formats.projects.layout import (
     find_environment,
@@ -15,11 +16,10 @@ from engrain.judge.formats.projects.layout import (
     import_path,
     pytest_arguments,
 )
-from engrain.judge.formats.projects.outline import imported_outlines, shown_module
+from engrain.judge.formats.projects.outline import Places, imported_outlines, shown_module
 from engrain.judge.formats.statements import checked_statement
 from engrain.judge.problem import Problem
 from engrain.judge.project import ProjectFunction, ProjectTest, TestReport, run_round
-from engrain.judge.splice import functions_in
 from engrain.sandbox import Limits, Sandbox
 from engrain.support.errors import UserError, option, suggest
 from engrain.support.output.notices import notice
@@ -44,12 +44,16 @@ def project_problem(file: Path, name: str, tests: Path | None, sandbox: Sandbox)
     *reports, last = run_round(sandbox, function, function.stub, _SECONDS_AT_FIRST, "survey") or [
         TestReport(node="", verdict="error", detail="They ended the process.")
     ]
-    if last.node != "survey":
-        raise UserError(
-            f"The tests of {file} cannot be collected and run: correct them, or choose others "
-            f"with {option('tests')}.\n{last.detail.strip()}"
-        )
     own_name = name.rpartition(".")[2]
+    if last.node != "survey":
+        remedy = f"correct them, or choose others with {option('tests')}"
+        if f" in {own_name}\n" in last.detail:
+            remedy = f"{name} is called on import, so have it return a placeholder for now"
+        elif "PermissionError" in last.detail:
+            remedy = f"they may read no dot file and write nothing, unless you pass {option('unconfined')}"
+        raise UserError(
+            f"The tests of {file} cannot be collected and run: {remedy}.\n{last.detail.strip()}"
+        )
     ran = [each for each in reports if each.verdict]
     bearing = [each for each in ran if each.called or f" in {own_name}\n" in each.detail]
     if not bearing:
@@ -57,6 +61,11 @@ def project_problem(file: Path, name: str, tests: Path | None, sandbox: Sandbox)
         raise UserError(f"None of the {len(ran)} tests that ran calls {name}: write one.{failure}")
     kept = [each for each in ran if each.verdict == "accepted" or each in bearing]
     if unrelated := [each.node for each in ran if each not in kept]:
+        if all(each.verdict == "accepted" for each in kept):
+            raise UserError(
+                f"The tests that call {name} pass, and those that fail, such as {unrelated[0]}, "
+                "do not call it: name another function."
+            )
         notice(
             f"Left out {len(unrelated)} tests that fail without calling {name}, such as {unrelated[0]}."
         )
@@ -78,17 +87,19 @@ def _function(given: Path, name: str, tests: Path | None) -> ProjectFunction:
         raise UserError(
             f"{given} is not Python: correct it, with `...` for the body to be written."
         )
-    if name not in (functions := dict(functions_in(tree.body))):
+    if name not in (functions := functions_of(tree.body)):
         raise UserError(f"{given} has no function {name!r}: {suggest(name, functions)}")
     file, (path, _, within) = given.resolve(), str(tests or "").partition("::")
     tests = Path(path).expanduser().resolve() if path else None
-    root, home = find_root(file, tests), import_path(file)
+    root = find_root(file, tests)
+    home = import_path(file, root, bool(re.search(r"(?m)^\s*from \.", source)))
     environment = find_environment(root)
     return ProjectFunction(
         name,
         source,
         root=str(root),
         file=str(file),
+        line=functions[name].lineno,
         module=".".join(file.relative_to(home).with_suffix("").parts).removesuffix(".__init__"),
         docstring=ast.get_docstring(functions[name]) or "",
         import_path=str(home),
@@ -126,9 +137,9 @@ def _statement(function: ProjectFunction, bearing: list[TestReport]) -> str:
         "tests pass. Keep its signature. The rest of the module stays as it is.",
         _block(shown_module(function.stub, function.name)),
     ]
-    for place, outline in imported_outlines(file, Path(function.import_path)).items():
+    for place, outline in imported_outlines(file, Places(root, Path(function.import_path))).items():
         parts += [
-            f"What it imports from `{place.relative_to(function.import_path)}`:",
+            f"What it imports from `{place.relative_to(root)}`:",
             _block(outline),
         ]
     sources = dict.fromkeys(

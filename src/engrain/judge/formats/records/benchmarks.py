@@ -16,10 +16,10 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field, Json, field_vali
 
 from engrain.judge.formats.examples import find_examples
 from engrain.judge.formats.files import MAX_FILE_BYTES, unix_lines
-from engrain.judge.formats.pages import page_problem
+from engrain.judge.formats.pages import page_problem, with_tolerance
 from engrain.judge.formats.statements import checked_statement, stream_problem
 from engrain.judge.leetcode import LeetCodeClass
-from engrain.judge.problem import Challenge, Problem, StreamTest
+from engrain.judge.problem import Challenge, Problem, StreamTest, Test
 from engrain.support.errors import UserError
 from engrain.support.python import parse_python
 
@@ -64,15 +64,17 @@ class LiveCodeBenchRecord(BaseModel):
             len(self.public_test_cases),
         )
         if any(case.testtype == "functional" for case in cases):
-            problem, interface = _class_problem(name, self.question_content, self.starter_code)
-            calls = ((case.input.strip().split("\n"), case.output) for case in cases)
-            tests: list[Any] = [
-                interface.test(list(map(json.loads, lines)), json.loads(answer))
-                for lines, answer in calls
+            calls = [
+                (list(map(json.loads, case.input.strip().split("\n"))), json.loads(case.output))
+                for case in cases
             ]
+            problem, tests = _class_problem(name, self.question_content, self.starter_code, calls)
         else:
-            tests = [StreamTest(unix_lines(case.input), unix_lines(case.output)) for case in cases]
-            problem = stream_problem(name, self.question_content, tests[:shown])
+            streams = [StreamTest(unix_lines(c.input), unix_lines(c.output)) for c in cases]
+            problem, tests = (
+                stream_problem(name, self.question_content, streams[:shown]),
+                [*streams],
+            )
         limits = replace(problem.limits, seconds=_LIVECODEBENCH_SECONDS)
         problem = replace(problem, public_tests=tuple(tests[:shown]), limits=limits)
         return Challenge(problem, tuple(tests))
@@ -95,16 +97,19 @@ class AppsRecord(BaseModel):
         stated = self.input_output or _AppsTests()
         pairs = zip(stated.inputs, stated.outputs, strict=True)
         if stated.fn_name:
-            problem, interface = _class_problem(name, self.question, self.starter_code)
-            # A plain function's answer stands alone in a list.
-            tests: list[Any] = [
-                interface.test(given, answer if interface.class_name else _unwrapped(answer))
+            # Answers mostly stand alone in a list, unless the starter code says that they are lists.
+            depth = self.starter_code.partition("->")[2].count("List[")
+            is_wrapped = all(_is_wrapped(answer, depth) for answer in stated.outputs)
+            calls = [
+                (list(map(_int_keys, given)), _int_keys(answer[0] if is_wrapped else answer))
                 for given, answer in pairs
             ]
+            problem, tests = _class_problem(name, self.question, self.starter_code, calls)
             problem = replace(problem, public_tests=problem.public_tests or tuple(tests[:1]))
         else:
-            tests = [StreamTest(_text(given), _text(answer)) for given, answer in pairs]
-            problem = stream_problem(name, self.question, find_examples(self.question) or tests[:1])
+            streams = [StreamTest(_text(given), _text(answer)) for given, answer in pairs]
+            examples = find_examples(self.question) or streams[:1]
+            problem, tests = stream_problem(name, self.question, examples), [*streams]
         return Challenge(problem, tuple(tests), tuple(self.solutions[:_MOST_REFERENCES]))
 
 
@@ -127,16 +132,19 @@ class LeetCodeRecord(BaseModel):
         if not starter and "class Solution" not in self.text:
             parameters = ", ".join(["self", *(cases[0][0] if cases else ())])
             starter = f"class Solution:\n    def {self.entry_point.split('.')[-1]}({parameters}):\n"
-        problem, interface = _class_problem(name, self.text, starter)
-        tests = tuple(interface.test(list(given.values()), answer) for given, answer in cases)
-        return Challenge(problem, tests, (self.completion,) if self.completion else ())
+        calls = [(list(given.values()), answer) for given, answer in cases]
+        problem, tests = _class_problem(name, self.text, starter, calls)
+        return Challenge(problem, tuple(tests), (self.completion,) if self.completion else ())
 
 
-def _class_problem(name: str, text: str, starter: str) -> tuple[Problem, LeetCodeClass]:
+def _class_problem(
+    name: str, text: str, starter: str, calls: list[tuple[list[object], object]]
+) -> tuple[Problem, list[Test]]:
     problem = page_problem(name, checked_statement(name, text), starter)
     if not problem or not isinstance(problem.interface, LeetCodeClass):
         raise UserError(f"{name} asks for a function, and has no starter code: add that.")
-    return problem, problem.interface
+    tests: list[Test] = [problem.interface.test(*call) for call in calls]
+    return with_tolerance(problem, [answer for _, answer in calls]), tests
 
 
 def _asserted(test: str) -> Iterator[tuple[dict[str, object], object]]:
@@ -166,8 +174,18 @@ def _plain(node: ast.expr) -> object:
     return float(ast.unparse(node))  # `inf` and `-inf`
 
 
-def _unwrapped(answer: object) -> object:
-    return answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
+def _is_wrapped(answer: object, depth: int) -> bool:
+    """Whether `answer` is a list of one item, which is itself nested `depth` deep."""
+    if not isinstance(answer, list) or len(answer) != 1:
+        return False
+    return str(answer[0]).startswith("[" * depth) or answer[0] == []
+
+
+def _int_keys(value: object) -> object:
+    """JSON has turned a dictionary's numbers into text."""
+    if isinstance(value, dict) and all(key.removeprefix("-").isdecimal() for key in value):
+        return {int(key): item for key, item in value.items()}
+    return value
 
 
 def _text(value: object) -> str:

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from engrain.judge.interfaces import literal_call
@@ -10,6 +9,7 @@ from engrain.judge.problem import CodeTest
 from engrain.support.python import parse_literal, parse_python
 
 _INPUTS_A_TEST = 50
+_OF_COMPLEX_NUMBERS = ("angle_complex", "convert")
 _TEST = """\
 def agrees(given):
     got, wanted = {name}(*copy.deepcopy(given)), reference[{name!r}](*copy.deepcopy(given))
@@ -58,6 +58,8 @@ def plus_tests(
                 inputs = [
                     list(map(_like, given, [*example, *[None] * len(given)])) for given in inputs
                 ]
+    if name in _OF_COMPLEX_NUMBERS:
+        inputs = [[*map(float, given[:-1]), complex(given[-1])] for given in inputs]
     values = {"name": name, "reference": reference, "atol": atol}
     values["special"] = _ALSO_RIGHT.get(name, "False")
     batches = (inputs[at : at + _INPUTS_A_TEST] for at in range(0, len(inputs), _INPUTS_A_TEST))
@@ -65,13 +67,12 @@ def plus_tests(
 
 
 def _like(value: Any, example: Any) -> Any:
-    """`value`, with tuples, sets and complex numbers where `example` has them."""
+    """`value`, with tuples and sets where `example` has them."""
     if isinstance(value, list) and isinstance(example, list | tuple | set):
         nested = next((item for item in example if isinstance(item, list | tuple | set)), None)
+        if isinstance(example, tuple) and isinstance(nested, tuple | None):
+            nested = example  # Tuples hold tuples, however deep.
         return type(example)(_like(item, nested) for item in value)
     if isinstance(value, dict) and isinstance(example, dict):
         return {key: _like(item, next(iter(example.values()), None)) for key, item in value.items()}
-    if isinstance(value, str) and isinstance(example, int | float | complex):
-        with suppress(ValueError):
-            return complex(value) if "j" in value else float(value)
     return value

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
+from engrain.judge.definitions import functions_of, is_empty
 from engrain.judge.formats.files import read_text, unix_lines
 from engrain.judge.formats.records.benchmarks import AppsRecord, LeetCodeRecord, LiveCodeBenchRecord
 from engrain.judge.formats.records.evalplus import plus_tests
@@ -123,9 +124,7 @@ class _HumanEval(BaseModel):
         challenge = humaneval_challenge(name, self.prompt, self.entry_point, self.test)
         if "def assertion(" in self.test:  # HumanEval+, as it is on the hub.
             challenge = _with_plus_tests(challenge, ())
-        return _with_reference(
-            challenge, self.canonical_solution and self.prompt + self.canonical_solution
-        )
+        return _with_reference(challenge, self.prompt + self.canonical_solution)
 
 
 class _MBPP(BaseModel):
@@ -189,7 +188,9 @@ _NAME_KEYS = ("name", "task_id", "question_id", "problem_id")
 
 
 def _with_reference(challenge: Challenge, code: str) -> Challenge:
-    return replace(challenge, references=(code,) if code else ())
+    """Some copies of a data set have a placeholder there."""
+    function = functions_of(code).get(getattr(challenge.problem.interface, "name", ""))
+    return replace(challenge, references=(code,) if function and not is_empty(function) else ())
 
 
 def _with_plus_tests(challenge: Challenge, tests: Sequence[CodeTest]) -> Challenge:
@@ -224,7 +225,7 @@ def record_challenge(record: Record, path: Path) -> Challenge:
         return _LAYOUT_BY_KEY[key](record).challenge(name, path)
     except ValidationError as error:
         raise UserError(f"Correct {name} in {path}: {first_fault(error)}.") from None
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise UserError(f"Correct the tests of {name} in {path}: {error}.") from None
 
 
