@@ -176,7 +176,7 @@ def test_a_validator_that_cannot_be_run_is_a_caveat(save):
     save("output_validators/V.kt", "class V { }")
     problem = read_challenge(package(save, "validation: custom")).problem
     assert problem.checker is None
-    assert "no validator in Python or C++" in problem.caveats[0]
+    assert "no validator that Engrain can run" in problem.caveats[0]
 
 
 def test_a_multi_pass_package_is_refused(save):

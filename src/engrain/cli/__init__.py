@@ -65,7 +65,9 @@ class _Commands(click.Group):
                 or getattr(error, "errno", 0) == errno.EPIPE
             ):
                 raise  # The latter is `| head`, which click ends quietly.
-            if as_json:
+            if (
+                as_json and type(error) is not click.ClickException
+            ):  # That is a "no", with a result.
                 click.echo(json.dumps({"error": _sentence(error)}))
             if isinstance(error, KeyboardInterrupt):
                 ctx.exit(130)

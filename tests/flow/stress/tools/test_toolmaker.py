@@ -183,7 +183,7 @@ def test_bounds_are_read_however_a_validator_is_written_and_long_values_do_not_r
 
 
 def test_largest_inputs_that_are_all_invalid_time_nothing(solve):
-    tools = TOOLS | {"validator": VALIDATOR.replace("20000", "500")}
+    tools = TOOLS | {"validator": NO_REPEATS.replace("20000", "500")}
     solution = solve(ByStage(sample=RIGHT, **tools), PROBLEM)
     assert (solution.status, "none of the largest" in solution.summary()) == ("doubtful", True)
 
