@@ -97,6 +97,7 @@ def test_an_easy_problem_costs_no_thinking_and_its_tests_can_be_rerun(solve, san
     assert "brute force" in (solution.run_folder / "story.html").read_text()
 
 
+@pytest.mark.slow
 def test_samples_go_out_side_by_side(solve):
     all_four = threading.Barrier(4, timeout=30)
     assert solve(ByStage(sample=lambda _: [all_four.wait(), RIGHT][1], **TOOLS)).status == "solved"
@@ -330,6 +331,7 @@ def test_a_shrunk_input_still_fails_and_obeys_the_generators_constraints(sandbox
     assert count == len(numbers) <= 4
 
 
+@pytest.mark.slow
 def test_one_filtered_sample_stops_nothing(solve):
     solution = solve(ByStage(sample=[RefusedError("Filtered."), RIGHT, RIGHT, RIGHT], **TOOLS))
     assert (solution.status, solution.stopped) == ("solved", "finished")

@@ -19,6 +19,8 @@ from tests.flow.test_auto import (
     ByStage,
 )
 
+pytestmark = pytest.mark.slow
+
 WRONG_BRUTES = [f"{ALLOWS_EMPTY}# by force\n", f"{ALLOWS_EMPTY}# by force again\n"]
 
 
@@ -37,7 +39,6 @@ def by_hand(prompt):
     return f"Each run in turn.\n```output\n{best}\n```"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "programs",
     [
@@ -63,7 +64,6 @@ def test_working_it_out_settles_a_dispute(solve, programs):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "said", ["Hmm.", ["```output\n0\n```", "```output\n-1\n```"], "```output\n77\n```"], ids=str
 )
@@ -84,7 +84,6 @@ def test_a_fix_is_told_where_its_input_came_from_and_may_dispute_it(solve):
     assert "comes from a brute force" in first
 
 
-@pytest.mark.slow
 def test_a_brute_force_that_was_seen_to_fail_is_never_returned(solve):
     solution = solve(ByStage(sample=ALLOWS_EMPTY, **TOOLS))
     assert (solution.status, solution.code) == ("doubtful", ALLOWS_EMPTY)
@@ -139,7 +138,6 @@ def bounded(least, most):
     }
 
 
-@pytest.mark.slow
 def test_an_answer_that_all_give_and_the_checker_rejects_is_a_fault(solve):
     halves = twice("n = int(input())\nprint(int(n / 2), int(n - float(n // 2)))\n")
     checker = CHECKER.format("sum(map(int, parts)) == int(input_text)")
@@ -147,7 +145,6 @@ def test_an_answer_that_all_give_and_the_checker_rejects_is_a_fault(solve):
     assert (solution.status, solution.evidence.input) == ("doubtful", f"{10**18 - 3}\n")
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_an_overflow_that_all_share_is_a_fault_and_is_not_saved(solve):
     code = (
@@ -168,7 +165,6 @@ def test_a_crash_that_all_share_on_a_valid_input_is_a_doubt(solve):
     assert (solution.status, solution.evidence.input) == ("doubtful", "0\n")
 
 
-@pytest.mark.slow
 def test_working_by_hand_that_goes_against_the_vote_leaves_a_doubt(solve):
     programs = {"sample": [*WRONG_BRUTES, ALLOWS_EMPTY, RIGHT], "brute_force": "Hmm."}
     assert solve(ByStage(**TOOLS | programs, work_out="```output\n77\n```")).status == "doubtful"

@@ -92,6 +92,7 @@ def test_a_silent_server_is_tried_twice_and_both_tries_are_metered(chat_server, 
     assert (len(chat_server.bodies), meter.usage) == (2, Usage(2 * HELLO.prompt_tokens(), 0, 2))
 
 
+@pytest.mark.slow
 def test_an_abandoned_call_is_metered_and_hung_up_on(chat_server, llm):
     chat_server.script, meter = [Stream([chunk("abc"), 0.02] * 2000)], Meter(Budget(seconds=0.5))
     with pytest.raises(OutOfBudgetError, match="time"):
@@ -100,6 +101,7 @@ def test_an_abandoned_call_is_metered_and_hung_up_on(chat_server, llm):
     assert chat_server.hung_up.wait(20)
 
 
+@pytest.mark.slow
 def test_a_call_that_only_comments_keep_alive_is_hung_up_on_too(chat_server, llm):
     chat_server.script = [Stream([b": waiting\n\n", 0.02] * 2000)]
     with pytest.raises(OutageError, match="was stopped"):

@@ -23,6 +23,8 @@ from tests.flow.test_auto import (
     ByStage,
 )
 
+pytestmark = pytest.mark.slow
+
 BOUNDED = replace(PROBLEM, statement=f"{PROBLEM.statement} n <= 20000.")
 SMALL_ONLY = GENERATOR.partition("def largest")[0]
 NO_REPEATS = VALIDATOR.replace("len(a) == n", "len(a) == n and (n < 20 or len(set(a)) > 3)")
@@ -44,7 +46,6 @@ def solve(tmp_path, sandbox):
     return run
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stage", "broken", "told"),
     [
@@ -124,7 +125,6 @@ def test_an_invalid_input_convicts_nobody(solve):
     assert (solution.status, solution.code, llm.prompts("fix")) == ("solved", strict, [])
 
 
-@pytest.mark.slow
 def test_huge_values_in_short_inputs_come_from_the_validators_bounds(solve):
     exact = "n = int(input())\nprint(n * (n + 1) // 2)\n"
     rounded = "n = int(input())\nprint(int(float(n) * (n + 1) / 2 + n // 10**9 * 99))\n"
@@ -188,7 +188,6 @@ def test_largest_inputs_that_are_all_invalid_time_nothing(solve):
     assert (solution.status, "none of the largest" in solution.summary()) == ("doubtful", True)
 
 
-@pytest.mark.slow
 def test_a_function_is_not_held_to_a_size_that_nobody_asked_for(solve):
     problem = Problem(
         "F", "Sum below n.", Function("f"), (CodeTest("assert f(3) == 3"),), PROBLEM.limits
