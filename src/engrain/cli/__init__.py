@@ -65,9 +65,7 @@ class _Commands(click.Group):
                 or getattr(error, "errno", 0) == errno.EPIPE
             ):
                 raise  # The latter is `| head`, which click ends quietly.
-            if (
-                as_json and type(error) is not click.ClickException
-            ):  # That is a "no", with a result.
+            if as_json:
                 click.echo(json.dumps({"error": _sentence(error)}))
             if isinstance(error, KeyboardInterrupt):
                 ctx.exit(130)

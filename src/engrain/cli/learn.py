@@ -118,7 +118,8 @@ def learn_command(
         if as_json:
             outcome = {"saved": False, "good_enough": False, "verdict": str(failure)}
             print_json({"task": options["task"], **outcome})
-        raise click.ClickException(printable(str(failure))) from None
+        click.ClickException(printable(str(failure))).show()
+        raise SystemExit(1) from None
     if as_json:
         print_json(report.to_json())
     else:
