@@ -85,7 +85,8 @@ def test_the_body_is_repaired_against_the_projects_tests(solve, tmp_path):
     assert (tmp_path / "src/shop/cart.py").read_text() == CART
     prompt = llm.prompts("fix")[0]
     assert all(each in prompt for each in ("# In euros.", "To the nearest.", "assert 0 == 30"))
-    assert "euros * 100" not in prompt
+    assert ("euros * 100" in prompt, prompt.count("# In euros.")) == (False, 1)
+    assert "    def total(self) -> int:" in prompt.partition("This attempt")[2]
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ class Streams:
     def complete(self, code: str) -> str:
         return code
 
-    from_reply = complete
+    from_reply = excerpt = complete
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,10 @@ class Function:
 
     def hallmark(self, language: Language) -> str:
         return rf"\b(def|class) {re.escape(self.name)}\b"
+
+    def excerpt(self, code: str) -> str:
+        """What a fix is shown of a whole answer."""
+        return code
 
     def from_reply(self, code: str) -> str:
         """The user's file, with the bodies that `code` has for its empty functions."""

@@ -3,11 +3,13 @@
 import json
 import threading
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from engrain.judge.definitions import first_line, functions_of
 from engrain.judge.interfaces import Function
 from engrain.judge.problem import CodeTest
 from engrain.judge.splice import splice
@@ -52,6 +54,16 @@ class ProjectFunction(Function):
 
     def hallmark(self, language: Language) -> str:
         return Function(self.name.rpartition(".")[2]).hallmark(language)
+
+    def excerpt(self, code: str) -> str:
+        """The function, and whatever else is new. The statement has the rest."""
+        function, lines = functions_of(code).get(self.name), code.split("\n")
+        own = range(first_line(function) - 1, function.end_lineno or 0) if function else ()
+        changes = SequenceMatcher(None, self.stub.split("\n"), lines).get_opcodes()
+        new = {
+            at for tag, _, _, start, end in changes if tag != "equal" for at in range(start, end)
+        }
+        return "\n".join(lines[at] for at in sorted(new.union(own)))
 
     def from_reply(self, code: str) -> str:
         """A reply without the function changes nothing. One that is not Python shows its error."""
