@@ -15,6 +15,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from engrain.server.app import App
+from engrain.server.http.protocol import DeadlineProtocol
 from engrain.server.metrics import SHARED_FOLDER_VARIABLE
 from engrain.server.settings import Settings
 from engrain.support.errors import UserError, option
@@ -115,7 +116,7 @@ def _config(settings: Settings) -> uvicorn.Config:
         partial(App, settings),
         factory=True,
         interface="asgi3",
-        http="httptools",
+        http=DeadlineProtocol,
         ws="none",
         lifespan="on",
         workers=settings.workers,

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from engrain.classifier import Examples, evaluate, train
+from engrain.classifier import Examples, evaluate, read_examples, train
 from engrain.classifier.answers import FlagSpace, LabelSpace
 from engrain.classifier.evaluation.metrics import ClassFigures, Confusion, compute_metrics
 from engrain.classifier.targets import Targets
@@ -25,6 +25,20 @@ def test_the_figures_of_a_worked_example():
     assert evaluation.calibration_error == pytest.approx((2 * 0.05 + 3 * (0.65 - 1 / 3)) / 5)
     assert evaluation.confusions == [Confusion("a", "b", 1), Confusion("c", "b", 1)]
     assert evaluation.coverage[1] == (0.4, 1)
+    cutoffs = {each.threshold: (each.share, each.accuracy) for each in evaluation.thresholds}
+    assert (cutoffs[0.6], cutoffs[0.95], cutoffs[0.99]) == ((1, 0.6), (0.4, 1), (0, None))
+
+
+def test_mistakes_are_listed_by_confusion_and_absent_labels_do_not_lower_f1(folder):
+    classifier = train([[0], [1], [10], [11], [20], [21]], [*"aabbcc"], head="linear")
+    file = folder({"rows.csv": "x0,label\n0,a\n10,a\n17,a\n25,a\n"}) / "rows.csv"
+    evaluation = evaluate(classifier, read_examples(file))
+    assert [(m.row[-1], m.input, m.answer) for m in evaluation.mistakes] == [
+        ("5", "25", "c"),
+        ("4", "17", "c"),
+        ("3", "10", "b"),
+    ]
+    assert evaluation.macro_f1 == pytest.approx(0.4)
 
 
 def test_wilsons_interval():

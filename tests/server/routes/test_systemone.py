@@ -133,6 +133,19 @@ def test_flags_answer_yes_no_questions(api):
     api.ask(PARCEL, {"topics": choice("money", "goods")}, 422)
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [("yes", "no"), ("Yes", "No", "cancel"), ("low", "very_high"), ("1", "2", "3"), ("A", "B")],
+)
+def test_options_that_fit_any_subject_choose_no_task(start, tmp_path, labels):
+    places = range(len(labels))
+    train([[10.0 * n] for n in places] * 8, [*labels] * 8).save(tmp_path / "models" / "mine")
+    api = start(models=tmp_path / "models")
+    for question in (choice(*labels), {"type": "score", "criteria": labels}):
+        assert "No task fits" in api.ask([0], {"q": question}, 422)["detail"]
+    assert api.ask([0], {"mine": choice(*labels)})["answers"]["mine"]["choice"] == labels[0]
+
+
 def test_levels_go_by_name_before_position(api):
     backwards = {"type": "score", "criteria": ["furious", "annoyed", "calm"]}
     assert api.ask(PARCEL, {"q": backwards})["answers"]["q"]["score"] < 0.5

@@ -18,6 +18,7 @@ from engrain.support.rows import Table, read_table
 _NAME_OF_AN_IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|no|nr|#)\.?|index|idx|row([\W_]?num(ber)?)?|unnamed: 0|)|.*[a-z]I[dD]"
 )
+_COLUMNS_SHOWN, _CHARACTERS_SHOWN = 30, 300
 _NAME_BY_PLACE = re.compile(rf"x\d+|{TEXT}")
 
 
@@ -97,6 +98,18 @@ class Examples:
             if len(values) != len(self.inputs):
                 raise UserError(f"There are {len(self.inputs)} inputs but {len(values)} {name}.")
             object.__setattr__(self, name, values)
+
+    def describe(self, places: Sequence[int]) -> list[tuple[str, str]]:
+        """Where each of these rows stands, and the start of its input, for a person to read."""
+        if not isinstance(rows := self.inputs, Rows):
+            return [(f"row {at + 1}", str(rows[at])[:_CHARACTERS_SHOWN]) for at in places]
+        parts: list[list[str]] = [[] for _ in places]
+        for name in rows.names[:_COLUMNS_SHOWN] if places else ():
+            cells, heading = rows.table.cells(name), f"{name}: " * (len(rows.names) > 1)
+            for each, at in zip(parts, places, strict=True):
+                each += [] if cells[at] is None else [f"{heading}{cells[at]}"]
+        texts = ("; ".join(each)[:_CHARACTERS_SHOWN] for each in parts)
+        return list(zip(map(rows.table.where, places), texts, strict=True))
 
     def __len__(self) -> int:
         return len(self.labels)

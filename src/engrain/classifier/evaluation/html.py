@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from engrain.classifier.evaluation.metrics import ClassFigures, Evaluation
 from engrain.support.output.charts import Chart, share_axis
@@ -26,6 +28,9 @@ def render_report(evaluation: Evaluation, task: str) -> str:
         ),
         matrix=_matrix(evaluation),
         confusions=evaluation.confusions[:_WORST_CONFUSIONS],
+        mistakes=[
+            list(rows) for _, rows in groupby(evaluation.mistakes, attrgetter("truth", "answer"))
+        ],
         classes=sorted(evaluation.classes, key=lambda figures: (figures.f1, -figures.rows)),
         weakest=_WEAKEST_CLASSES,
         cut=_confident_part(evaluation.coverage, evaluation.accuracy),

@@ -18,6 +18,8 @@ from engrain.support.intervals import wilson_interval
 from engrain.support.output.notices import collecting, notice
 
 _BINS = 10
+_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+_MOST_MISTAKES = 2000
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,25 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class Mistake:
+    row: str
+    """Where it stands in its file."""
+    input: str
+    truth: str
+    answer: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """The answers whose confidence is at least `threshold`."""
+
+    threshold: float
+    share: float
+    accuracy: float | None
+
+
+@dataclass(frozen=True)
 class Bin:
     """The answers whose confidence was from `low` to `high`."""
 
@@ -57,6 +78,7 @@ class Evaluation:
     interval: tuple[float, float]
     """Wilson's 95% interval for the accuracy."""
     macro_f1: float
+    """Over the labels that some row has."""
     calibration_error: float
     """The mean gap between confidence and accuracy, over ten bins of equal width."""
     majority_label: str
@@ -67,6 +89,9 @@ class Evaluation:
     reliability: list[Bin]
     coverage: list[tuple[float, float]]
     """Answering only the most confident rows: the share answered, and the accuracy on them."""
+    thresholds: list[Cutoff]
+    mistakes: tuple[Mistake, ...] = ()
+    """By confusion, the worst first, and in each the surest first."""
     unknown_phrases: int = 0
     level_error: float | None = None
     """For ordered labels, the mean distance from the expected level to the true one."""
@@ -102,6 +127,7 @@ def evaluate(classifier: Predictor, examples: Examples) -> Evaluation:
         targets, probabilities, names, unknown = _put_to(classifier, examples)
     return replace(
         compute_metrics(targets, probabilities, names),
+        mistakes=_mistakes(examples, targets, probabilities, names),
         unknown_phrases=len(unknown),
         first_unknown_phrase=next(iter(unknown), None),
         notices=tuple(notices),
@@ -151,6 +177,7 @@ def compute_metrics(targets: Targets, probabilities: Array, names: Sequence[str]
         classes = _label_figures(truths, answers, names)
     else:
         classes = _flag_figures(shares >= 0.5, probabilities >= 0.5, names)
+    scores = [figures.f1 for figures in classes if figures.rows]
     reliability = _reliability(confidences, right)
     level_error = None
     if space.ordered:
@@ -162,7 +189,7 @@ def compute_metrics(targets: Targets, probabilities: Array, names: Sequence[str]
         rows=rows,
         accuracy=float(right.mean()),
         interval=wilson_interval(int(right.sum()), rows),
-        macro_f1=sum(figures.f1 for figures in classes) / max(len(classes), 1),
+        macro_f1=sum(scores) / max(len(scores), 1),
         calibration_error=sum(b.rows * abs(b.confidence - b.accuracy) for b in reliability) / rows,
         majority_label=majority,
         majority_accuracy=majority_rows / rows,
@@ -170,6 +197,7 @@ def compute_metrics(targets: Targets, probabilities: Array, names: Sequence[str]
         confusions=[Confusion(t, a, count) for (t, a), count in pairs.most_common() if t != a],
         reliability=reliability,
         coverage=_coverage(confidences, right),
+        thresholds=[_cutoff(each, right[confidences >= each], rows) for each in _THRESHOLDS],
         level_error=level_error,
     )
 
@@ -208,3 +236,24 @@ def _coverage(confidences: Array, right: Array) -> list[tuple[float, float]]:
     hits = right[np.argsort(-confidences, kind="stable")].cumsum()
     counts = np.unique(np.ceil(np.arange(1, 101) * len(right) / 100).astype(int))
     return [(count / len(right), float(hits[count - 1] / count)) for count in counts.tolist()]
+
+
+def _cutoff(threshold: float, right: Array, rows: int) -> Cutoff:
+    return Cutoff(threshold, len(right) / rows, float(right.mean()) if len(right) else None)
+
+
+def _mistakes(
+    examples: Examples, targets: Targets, probabilities: Array, names: Sequence[str]
+) -> tuple[Mistake, ...]:
+    truths, answers, confidences = targets.answers.compare(
+        targets.shares, probabilities, targets.sizes, names
+    )
+    pairs = enumerate(zip(truths, answers, strict=True))
+    wrong = {place: pair for place, pair in pairs if pair[0] != pair[1]}
+    rank = {pair: at for at, (pair, _) in enumerate(Counter(wrong.values()).most_common())}
+    worst = sorted(wrong, key=lambda place: (rank[wrong[place]], -confidences[place]))
+    del worst[_MOST_MISTAKES:]
+    return tuple(
+        Mistake(*described, *wrong[place], float(confidences[place]))
+        for place, described in zip(worst, examples.describe(worst), strict=True)
+    )

@@ -1,5 +1,6 @@
 """Which task answers a System One question, when a standard request names none."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
 
@@ -11,6 +12,12 @@ from engrain.support.columns import parse_bool
 
 ALIAS = "jev-latest"
 """The `model` that the official SDK sends unless told otherwise."""
+
+_GENERIC_WORDS = frozenset(
+    """maybe unsure unknown other none neither both not na positive negative neutral pass fail ok
+    good bad accept reject agree disagree strongly very level low lower lowest medium mid moderate
+    normal average high higher highest minor major mild severe critical""".split()  # noqa: SIM905
+)
 
 
 def check_not_misspelt(model: str, names: Collection[str]) -> None:
@@ -47,7 +54,8 @@ def task_for(
     raise Refusal(
         422,
         f"No task fits question {question_id!r}. Name one as the `model` or as the question's id, "
-        f"or offer its labels as the options. The tasks are: {', '.join(tasks) or 'none'}.",
+        f"or offer its labels as the options, unless they are as general as yes and no. "
+        f"The tasks are: {', '.join(tasks) or 'none'}.",
     )
 
 
@@ -84,8 +92,20 @@ def _labels_offered(question: Question, question_id: str, label_map: Mapping[str
 
 
 def _covers(info: Info, question: Question, offered: set[str]) -> bool:
-    """Yes and no fit any subject, so a `noul` must name the flag or label that it is about."""
+    """Yes, no and levels fit any subject, so the options must say which one is meant."""
     if isinstance(question, Noul):
         named = offered.intersection(info.labels)
-        return info.answers.is_yes_or_no and any(parse_bool(label) is None for label in named)
-    return info.answers.is_exclusive and offered <= set(info.labels)
+        return info.answers.is_yes_or_no and not all(map(_is_generic, named))
+    is_specific = 2 * sum(map(_is_generic, offered)) <= len(offered)
+    return info.answers.is_exclusive and is_specific and offered <= set(info.labels)
+
+
+def _is_generic(option: str) -> bool:
+    words = re.findall(r"[^\W_]+", option.casefold())
+    return all(
+        word in _GENERIC_WORDS
+        or word.isdecimal()
+        or parse_bool(word) is not None
+        or (len(word) == 1 and word.isascii())
+        for word in words
+    )
