@@ -20,6 +20,9 @@ class Figures(TypedDict, total=False):
     macro_f1: float
     calibration_error: float
     majority_accuracy: float
+    weakest_label: str
+    """The one of whose rows the smallest share was found."""
+    weakest_recall: float
     rows: int
     interval: list[float]
     method: str

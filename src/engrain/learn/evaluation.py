@@ -159,7 +159,9 @@ def evaluate_student(
             CurvePoint(len(taught), agreement),
         ],
         disagreements=_disagreements(trainer, comparisons),
-        card_figures=evaluate(student, examples).figures("agreement with the teacher"),
+        card_figures=evaluate(student, examples).figures(
+            "agreement with the teacher", student.info.answers.is_fixed
+        ),
     )
     return evaluation, trainer.after(student).train(sampler.answered).scaled(sharpness)
 

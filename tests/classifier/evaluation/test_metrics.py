@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from engrain.classifier import Examples, evaluate, read_examples, train
+from engrain.classifier import Examples, evaluate, facts, read_examples, train
 from engrain.classifier.answers import FlagSpace, LabelSpace
 from engrain.classifier.evaluation.metrics import ClassFigures, Confusion, compute_metrics
 from engrain.classifier.targets import Targets
@@ -84,3 +84,10 @@ def test_the_figures_of_flags_are_scikit_learns():
     evaluation = compute_metrics(targets, probabilities, names)
     assert evaluation.accuracy == metrics.accuracy_score(truths, raised)
     assert evaluation.macro_f1 == pytest.approx(metrics.f1_score(truths, raised, average="macro"))
+
+
+def test_a_model_that_never_finds_a_rare_label_says_so():
+    info = train([[n % 2] for n in range(100)], ["good"] * 94 + ["bad"] * 6, head="linear").info
+    shown = dict(facts(info))
+    assert shown["Baseline"].startswith("94.0%")
+    assert shown["Weakest"] == "bad, with 0.0% of its rows found"

@@ -91,6 +91,26 @@ def test_a_saved_model_holds_no_text_and_no_text_vector(encoded, make, tiny_enco
     assert np.median(nearest) < 0.999
 
 
+@pytest.mark.parametrize(
+    ("settings", "first_token"),
+    [
+        ({"pooling_mode": "cls"}, True),
+        ({"pooling_mode": ["mean"]}, False),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, True),
+        ({"pooling_mode": "lasttoken"}, None),
+        ({"pooling_mode_max_tokens": True}, None),
+    ],
+)
+def test_an_encoders_pooling_is_followed_or_refused(tiny_encoder, folder, settings, first_token):
+    home = folder({"encoder/1_Pooling/config.json": settings}) / "encoder"
+    shutil.copytree(tiny_encoder, home, dirs_exist_ok=True)
+    if first_token is None:
+        with pytest.raises(UserError, match="pools by"):
+            Encoder.find(str(home))
+    else:
+        assert Encoder.find(str(home)).first_token == first_token
+
+
 def test_a_changed_encoder_is_refused(make, tiny_encoder, tmp_path):
     shutil.copytree(tiny_encoder, tmp_path / "encoder")
     train(*make.messages(12), encoder=str(tmp_path / "encoder")).save(tmp_path / "task")

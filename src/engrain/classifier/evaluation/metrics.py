@@ -101,9 +101,12 @@ class Evaluation:
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
-    def figures(self, method: str) -> Figures:
-        """What to keep with the model. `method` says where the rows came from."""
-        return Figures(
+    def figures(self, method: str, has_labels: bool) -> Figures:
+        """What to keep with the model. `method` says where the rows came from.
+
+        Unless the task `has_labels` of its own, the classes are text from the rows, which is not kept.
+        """
+        figures = Figures(
             accuracy=self.accuracy,
             macro_f1=self.macro_f1,
             calibration_error=self.calibration_error,
@@ -112,6 +115,10 @@ class Evaluation:
             interval=list(self.interval),
             method=method,
         )
+        found = [(each.recall, each.label) for each in self.classes if each.recall is not None]
+        if has_labels and found and min(found)[0] < 1:
+            figures["weakest_recall"], figures["weakest_label"] = min(found)
+        return figures
 
 
 class Marks(NamedTuple):

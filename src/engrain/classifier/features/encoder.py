@@ -25,7 +25,8 @@ _QUANTISED = ("onnx/model_quantized.onnx", "model_quantized.onnx")
 _EXACT = ("onnx/model.onnx", "model.onnx")
 _CHARACTERS_A_TOKEN = 20  # Generous: what lies past this many would be cut off anyway.
 _TEXTS_A_TASK = 16
-_FIRST_TOKEN = "pooling_mode_cls_token"
+_POOLINGS = {"mean": False, "mean_tokens": False, "cls": True, "cls_token": True}
+"""Whether each takes the first token, by its names in sentence-transformers."""
 
 _sessions: dict["Encoder", "_Session"] = {}
 _loading = threading.Lock()
@@ -74,7 +75,7 @@ class Encoder:
             file=next(file for file in files if path.as_posix().endswith(file)),
             revision=None if Path(name).is_dir() else _snapshot(path),
             sha256=sha256_of(path),
-            first_token=bool(encoder._setting("1_Pooling/config.json").get(_FIRST_TOKEN)),
+            first_token=encoder._pools_first_token(),
             unit_length=quantised or "Normalize" in json.dumps(modules),
             max_tokens=encoder._setting("sentence_bert_config.json").get("max_seq_length", 256),
         )
@@ -117,6 +118,21 @@ class Encoder:
             return self._fetch(file)
         except UserError:
             return None
+
+    def _pools_first_token(self) -> bool:
+        """Newer settings name the mode, and older ones have a switch for each."""
+        stated = self._setting("1_Pooling/config.json")
+        switches = (key for key, on in stated.items() if on and key.startswith("pooling_mode_"))
+        modes = stated.get("pooling_mode") or [
+            key.removeprefix("pooling_mode_") for key in switches
+        ]
+        mode = (modes if isinstance(modes, str) else " and ".join(modes)).lower() or "mean"
+        if mode not in _POOLINGS:
+            raise UserError(
+                f"The encoder {self.name} pools by {mode}: choose one that takes the mean or the "
+                "first token."
+            )
+        return _POOLINGS[mode]
 
     def _setting(self, file: str) -> Any:
         path = self._optional(file)

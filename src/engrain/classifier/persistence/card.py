@@ -33,6 +33,8 @@ def facts(info: Info) -> list[tuple[str, str]]:
         "Encoder": info.encoder or ("text" in info.columns.values() and "none"),
         "Trained": f"on {info.rows:,} rows, {info.created[:10]}" if info.rows else None,
         "Held out": describe_figures(info.held_out),
+        "Baseline": _baseline(info.held_out),
+        "Weakest": _weakest(info.held_out),
         "Test split": describe_figures(info.notes.get("test", {})),
         "Licence": info.license,
         "Credit": info.credit,
@@ -51,6 +53,17 @@ def describe_figures(figures: Figures) -> str:
     if "rows" in figures:
         text += f", on {figures['rows']:,} rows"
     return text + (f" ({figures['method']})" if "method" in figures else "")
+
+
+def _baseline(figures: Figures) -> str:
+    share = figures.get("majority_accuracy")
+    return "" if share is None else f"{share:.1%}, by always giving the commonest answer"
+
+
+def _weakest(figures: Figures) -> str:
+    if "weakest_label" not in figures:
+        return ""
+    return f"{figures['weakest_label']}, with {figures['weakest_recall']:.1%} of its rows found"
 
 
 def _plain(text: str) -> str:

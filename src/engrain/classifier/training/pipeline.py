@@ -101,7 +101,7 @@ def _final_model(selection: ModelSelection) -> Predictor:
 def _info(selection: ModelSelection) -> Info:
     answers, settings, schema = selection.dataset.answers, selection.settings, selection.schema
     encoder = selection.matrix.features.encoder
-    held_out = selection.evaluation.figures(selection.matrix.splits.method)
+    held_out = selection.evaluation.figures(selection.matrix.splits.method, answers.is_fixed)
     held_out["heads"] = {
         c.name: selection.evaluate(c.scores).accuracy for c in selection.candidates
     }
