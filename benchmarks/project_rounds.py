@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from engrain.judge import Judge, overall, project_problem, project_target
-from engrain.judge.definitions import functions_in
+from engrain.judge.definitions import functions_of
 from engrain.judge.splice import splice
 from engrain.sandbox import Sandbox
 from engrain.support.output.terminal import table
@@ -37,7 +37,7 @@ def median_seconds(work):
 def row(target, tests, sandbox):
     file, name = project_target(target)
     original = file.read_text()
-    function = dict(functions_in(ast.parse(original).body))[name]
+    function = functions_of(original)[name]
     right = ast.unparse(function)
     function.body = [ast.Pass()]
     idle = ast.unparse(function)

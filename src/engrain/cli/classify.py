@@ -17,7 +17,7 @@ from engrain.cli.classify_text import (
     print_facts,
     unknown_phrases,
 )
-from engrain.cli.common import Command, json_option, models_option, print_json
+from engrain.cli.common import EXISTING_FILE, Command, json_option, models_option, print_json
 from engrain.support.errors import UserError
 from engrain.support.output.terminal import printable, table
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from engrain.classifier import Classifier, Info
 
 _ROWS_FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
-_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _tasks_from(context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
@@ -81,7 +80,7 @@ def _names_option(name: str, description: str) -> Callable[[Command], Command]:
 @click.option("--pattern", "patterns", multiple=True, help="A template, like 'took {ms} ms'.")
 @click.option("--term", "terms", multiple=True, help="A feature, like 'slow=max(0, ms - 200)'.")
 @click.option("--words/--no-words", default=True, help="Read words as well as templates.")
-@click.option("--question", type=_EXISTING_FILE, help="The System One question it will answer.")
+@click.option("--question", type=EXISTING_FILE, help="The System One question it will answer.")
 @click.option("--description", default="", help="What the task is for, for the model card.")
 @click.option("--seed", default=0, type=click.IntRange(min=0), metavar="N")
 @models_option

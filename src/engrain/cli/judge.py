@@ -6,27 +6,29 @@ from typing import TYPE_CHECKING
 
 import click
 
-from engrain.cli.common import json_option, print_json, together, unconfined_option
+from engrain.cli.common import EXISTING_FILE, json_option, print_json, together, unconfined_option
 from engrain.support.errors import UserError
 from engrain.support.output.terminal import excerpts, printable
 
 if TYPE_CHECKING:
     from engrain.judge import Result, Test
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
 
 checker_options = together(
-    click.option("--checker", type=_FILE, help="A program that says whether an answer is right."),
     click.option(
-        "--interactor", type=_FILE, help="The program to talk with, in an interactive problem."
+        "--checker", type=EXISTING_FILE, help="A program that says whether an answer is right."
+    ),
+    click.option(
+        "--interactor",
+        type=EXISTING_FILE,
+        help="The program to talk with, in an interactive problem.",
     ),
 )
 
 
 @click.command("judge")
 @click.argument("problem", type=click.Path(path_type=Path, allow_dash=True))
-@click.argument("program", type=_FILE)
+@click.argument("program", type=EXISTING_FILE)
 @click.option("--name", help="Which problem, in a file that holds many.")
 @click.option(
     "--language", metavar="NAME", help="Such as cpp17.  [default: by the program's suffix]"

@@ -6,20 +6,22 @@ from typing import Any
 
 import click
 
-from engrain.cli.common import json_option, print_json, unconfined_option
+from engrain.cli.common import EXISTING_FILE, json_option, print_json, unconfined_option
 from engrain.support.output.terminal import printable
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("stress")
-@click.argument("program", type=_FILE)
+@click.argument("program", type=EXISTING_FILE)
 @click.option(
-    "--generator", type=_FILE, help="Python with generate(size), or a program that prints an input."
+    "--generator",
+    type=EXISTING_FILE,
+    help="Python with generate(size), or a program that prints an input.",
 )
-@click.option("--reference", type=_FILE, help="A program that is right, however slow.")
-@click.option("--validator", type=_FILE, help="Python with validate(input_text).")
-@click.option("--checker", type=_FILE, help="A program that says whether an answer is right.")
+@click.option("--reference", type=EXISTING_FILE, help="A program that is right, however slow.")
+@click.option("--validator", type=EXISTING_FILE, help="Python with validate(input_text).")
+@click.option(
+    "--checker", type=EXISTING_FILE, help="A program that says whether an answer is right."
+)
 @click.option(
     "--problem",
     type=click.Path(exists=True, path_type=Path),

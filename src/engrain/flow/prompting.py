@@ -1,12 +1,12 @@
 """Prompts are the text files in `prompts/`. A missing variable is an error."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from engrain.judge import Function, StreamTest
+from engrain.support.text import code_block
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ def fenced(text: str, language: str = "", most_characters: int = 1500) -> str:
     if (extra := len(text) - most_characters) > 0:
         half = most_characters // 2
         text = f"{text[:half]}\n[{extra} characters left out]\n{text[-half:]}"
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+    return code_block(text, language)
 
 
 @cache

@@ -43,6 +43,7 @@ from engrain.llm import (
 )
 from engrain.sandbox import Sandbox
 from engrain.support.errors import UserError, option, suggest
+from engrain.support.files import optional_path
 from engrain.support.output.notices import collecting
 from engrain.support.output.progress import arriving_tokens, aside
 
@@ -100,12 +101,14 @@ def solve(
         if target := project_target(problem):
             if start_from:
                 raise UserError(f"It starts from the module: leave out {option('start_from')}.")
-            problem = project_problem(*target, _path(tests), sandbox)
+            problem = project_problem(*target, optional_path(tests), sandbox)
         elif tests:
             raise UserError(f"{option('tests')} is for a problem such as pkg/module.py::function.")
-        problem = with_checkers(_as_problem(problem, name), _path(checker), _path(interactor))
+        problem = with_checkers(
+            _as_problem(problem, name), optional_path(checker), optional_path(interactor)
+        )
         own, written_in = None, language_named(language) if language else None
-        if start := _path(start_from):
+        if start := optional_path(start_from):
             own, written_in = read_program(start, written_in)
         budget = Budget(max_calls, max_tokens, max_seconds)
         settings = SolveSettings(strategy, written_in or PYTHON, budget, Path(runs), quiet)
@@ -121,10 +124,6 @@ def solve(
     run.log.conclude(solution.to_json())
     write_story(run.log.path)
     return solution
-
-
-def _path(given: File | None) -> Path | None:
-    return None if given is None else Path(given).expanduser()
 
 
 def _as_problem(given: Problem | File, name: str | None) -> Problem:

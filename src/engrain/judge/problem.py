@@ -34,6 +34,8 @@ class CodeTest:
 
 Test = StreamTest | CodeTest
 
+ONLY_THE_GIVEN_ANSWER = "Several answers may be valid, and only the given one is accepted."
+
 Convention = Literal["function", "testlib", "kattis"]
 
 

@@ -53,3 +53,7 @@ def write_atomically(path: Path, content: str | bytes, durable: bool = True) -> 
         return
     with replacing(path, durable) as draft:
         draft.write_bytes(data)
+
+
+def optional_path(given: os.PathLike[str] | str | None) -> Path | None:
+    return None if given is None else Path(given).expanduser()

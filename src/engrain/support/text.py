@@ -1,4 +1,6 @@
-"""Turning a file's bytes into text: UTF-8 if they are that, and else what chardet finds."""
+"""Text from a file's bytes (UTF-8 if they are that, else what chardet finds), and into Markdown."""
+
+import re
 
 from engrain.support.errors import UserError
 from engrain.support.output.notices import notice
@@ -37,3 +39,9 @@ def _other_encoding(data: bytes, source: str, first_bad_byte: int) -> str:
     if not encoding.lower().startswith("utf"):
         notice(f"{source} is not UTF-8; reading it as {encoding}.")
     return encoding
+
+
+def code_block(text: str, language: str = "") -> str:
+    """`text` in a Markdown block that nothing in it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

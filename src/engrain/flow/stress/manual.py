@@ -16,6 +16,7 @@ from engrain.flow.stress.tools.validator import Validator
 from engrain.judge import Judge, Problem, read_challenge, read_program, read_text, with_checkers
 from engrain.sandbox import PYTHON, Job, Sandbox, language_named
 from engrain.support.errors import UserError, option
+from engrain.support.files import optional_path
 from engrain.support.output.progress import progress
 from engrain.support.output.terminal import excerpts
 from engrain.support.parallel import parallel_map
@@ -75,8 +76,10 @@ def stress_test(
         time.monotonic(),
         {"generator": generator, "reference": reference, "validator": validator},
     )
-    rules, tools = _rules_and_tools(_path(problem), {k: _path(v) for k, v in given.items()})
-    rules = with_checkers(rules, _path(checker))
+    rules, tools = _rules_and_tools(
+        optional_path(problem), {k: optional_path(v) for k, v in given.items()}
+    )
+    rules = with_checkers(rules, optional_path(checker))
     if inputs < 1:
         raise UserError(f"{option('inputs')} must be at least 1.")
     with Sandbox(confined=not unconfined) as sandbox:
@@ -92,10 +95,6 @@ def stress_test(
         raise UserError(f"{reason} every input of {tools['generator']}: correct one of them.")
     seconds = round(time.monotonic() - start, 3)
     return StressResult(trial.judged, found, trial.invalid, trial.unanswered, seconds)
-
-
-def _path(given: File | None) -> Path | None:
-    return None if given is None else Path(given).expanduser()
 
 
 def _rules_and_tools(

@@ -11,7 +11,7 @@ from engrain.judge.compare import Comparison
 from engrain.judge.definitions import functions_of
 from engrain.judge.formats.examples import find_examples
 from engrain.judge.leetcode import DESIGN_FUNCTION, LeetCodeClass
-from engrain.judge.problem import Problem
+from engrain.judge.problem import ONLY_THE_GIVEN_ANSWER, Problem
 from engrain.support.errors import UserError
 from engrain.support.python import parse_python
 
@@ -40,7 +40,6 @@ _SEVERAL = (
 )
 _UNNAMED = "The page has no starter code, so the method may need renaming before you submit it."
 _UNREAD = "Some of the examples could not be read, and are not tests."
-_SEVERAL_ANSWERS = "Several answers may be valid, and only the given one is accepted."
 _DESIGN_CALLS = ("names", "arguments")
 
 
@@ -78,7 +77,7 @@ def page_problem(name: str, page: str, starter: str = "") -> Problem | None:
     several = bool(re.search(_SEVERAL, text, re.IGNORECASE))
     statement = _with_exponents(page) + (f"\n\n```python\n{shown.rstrip()}\n```" if shown else "")
     caveats = {
-        _SEVERAL_ANSWERS: several,
+        ONLY_THE_GIVEN_ANSWER: several,
         _UNNAMED: not starter and interface.name != DESIGN_FUNCTION,
         _UNREAD: not shown and len(re.findall(r"(?m)^\W*Example \d", text)) > len(examples),
     }

@@ -10,7 +10,7 @@ from engrain.judge.formats.examples import find_examples, promises_examples
 from engrain.judge.formats.files import read_text, unix_lines
 from engrain.judge.formats.pages import as_markdown, page_problem
 from engrain.judge.interfaces import Streams
-from engrain.judge.problem import Challenge, Problem, StreamTest
+from engrain.judge.problem import ONLY_THE_GIVEN_ANSWER, Challenge, Problem, StreamTest
 from engrain.sandbox import Limits
 from engrain.support.errors import UserError
 
@@ -59,7 +59,7 @@ def stream_problem(name: str, text: str, examples: Sequence[StreamTest] = ()) ->
         examples = _examples(name, plain)
     caveats = []
     if _says(_SEVERAL_ANSWERS, plain):
-        caveats.append("Several answers may be valid, and only the given one is accepted.")
+        caveats.append(ONLY_THE_GIVEN_ANSWER)
     return Problem(
         name,
         statement,

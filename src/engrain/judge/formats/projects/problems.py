@@ -24,6 +24,7 @@ from engrain.sandbox import Limits, Sandbox
 from engrain.support.errors import UserError, option, suggest
 from engrain.support.output.notices import notice
 from engrain.support.python import parse_python
+from engrain.support.text import code_block
 
 _TARGET = re.compile(r"([^\n]+\.py)::(\w+(?:(?:\.|::)\w+)*)")
 _SECONDS_AT_FIRST = 120
@@ -155,5 +156,4 @@ def _statement(function: ProjectFunction, bearing: list[TestReport]) -> str:
 
 
 def _block(text: str, tag: str = "python") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{tag}\n{text.strip()}\n{fence}"
+    return code_block(text.strip(), tag)
